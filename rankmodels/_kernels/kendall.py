@@ -1,0 +1,69 @@
+"""Inversions of relative orders."""
+
+import numpy as np
+
+from rankmodels._kernels.jit import kernel
+from rankmodels._kernels.lanes import count_bits
+from rankmodels._kernels.streams import uniform_at
+from rankmodels._types import Array
+
+
+@kernel
+def inversions_by_rank(relative: Array, group: Array) -> Array:
+    """``[row, r]``: how many items that the centre puts after rank r are in blocks ahead of it."""
+    n, k = relative.shape
+    stages = np.empty((n, k), np.int16)
+    for row in range(n):
+        seen, ahead = 0, 0
+        for j in range(k):
+            rank = relative[row, j]
+            if k < 64:
+                if group[j] == j:
+                    ahead = seen
+                seen |= 1 << rank
+                count = count_bits(ahead >> rank)
+            else:
+                count = 0
+                for i in range(group[j]):
+                    count += relative[row, i] > rank
+            stages[row, np.uint16(rank)] = count
+    return stages
+
+
+@kernel
+def row_sums(table: Array) -> Array:
+    """``table.sum(axis=1)``, which numpy does slowly for short rows."""
+    sums = np.empty(len(table), np.int64)
+    for row in range(len(table)):
+        total = 0
+        for i in range(table.shape[1]):
+            total += table[row, i]
+        sums[row] = total
+    return sums
+
+
+@kernel
+def sample_inversions(seeds: Array, cdf: Array) -> Array:
+    """Relative orders in which rank r follows v later ranks, with v drawn from ``cdf[r]``."""
+    k, width = len(cdf), 256
+    orders = np.empty((len(seeds), k), np.int16)
+    # Samples run side by side, because a branch on each draw would be mispredicted.
+    position, u = np.empty((k, width), np.int16), np.empty(width)
+    for start in range(0, len(seeds), width):
+        n = min(width, len(seeds) - start)
+        for rank in range(k - 1, -1, -1):
+            mine = position[rank]
+            for s in range(n):
+                u[s], mine[s] = uniform_at(seeds[start + s], rank), 0
+            for v in range(k - 1 - rank):
+                edge = cdf[rank, v]
+                for s in range(n):
+                    mine[s] += u[s] >= edge
+            for later in range(rank + 1, k):
+                theirs = position[later]
+                for s in range(n):
+                    theirs[s] += theirs[s] >= mine[s]
+        for s in range(n):
+            for rank in range(k):
+                orders[start + s, np.uint16(position[rank, s])] = rank
+    return orders

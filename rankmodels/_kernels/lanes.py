@@ -1,0 +1,136 @@
+"""Eight doubles as one SIMD value, and bit counting, for use inside kernels.
+
+numba does not vectorise short fixed loops, and the subset recursions are nothing else.
+Its cache does not see edits to this file: delete ``__pycache__`` after changing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from rankmodels._kernels.jit import kernel
+from rankmodels._types import Array
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, args[1], builder.extract_value(array.shape, 0))
+    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [args[1]])
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """Row ``row`` of a C-contiguous (n, LANES) array of doubles."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_row_pointer(context, builder, signature, args), align=8)
+
+    return _lanes(array, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _row_pointer(context, builder, signature, args), align=8)
+
+    return types.void(array, types.intp, _lanes), build
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """One number in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.Constant(_VECTOR, None)
+        for lane in range(LANES):
+            vector = builder.insert_element(vector, args[0], ir.IntType(32)(lane))
+        return vector
+
+    return _lanes(types.float64), build
+
+
+@intrinsic
+def choose_less(_: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
+    """Lane by lane, ``if_less if left < right else otherwise``."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), build
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The index of the lowest set bit."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    """The number of set bits."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), build
+
+
+def _define(python_operator: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args)
+
+        return _lanes(_lanes, _lanes), build
+
+    @overload(python_operator)
+    def _(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        # Unannotated because numba requires the same signature as the lambda's.
+        if left == _lanes and right == _lanes:
+            return lambda left, right: apply(left, right)
+        return None
+
+
+for _operator in (operator.add, operator.iadd):
+    _define(_operator, "fadd")
+for _operator in (operator.mul, operator.imul):
+    _define(_operator, "fmul")
+_define(operator.sub, "fsub")
+
+
+@kernel
+def lane_array(n: int) -> Array:
+    """An uninitialised (n, LANES) array whose rows do not straddle cache lines."""
+    memory = np.empty((n + 1) * LANES)
+    start = -np.int64(memory.ctypes.data) % 64 // 8
+    return memory[start : start + n * LANES].reshape((n, LANES))

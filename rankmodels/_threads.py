@@ -1,0 +1,88 @@
+"""Runs slices of a kernel's work on threads, without changing its result."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import numba
+import numpy as np
+
+from rankmodels._types import Array
+
+T = TypeVar("T")
+
+# Costs are estimates in nanoseconds. Short slices keep Ctrl-C prompt.
+_WORTH_THREADS_NS = 1e6
+_LONGEST_SLICE_NS = 5e7
+_state = threading.local()
+
+
+def in_worker() -> bool:
+    return getattr(_state, "stop", None) is not None
+
+
+def thread_count() -> int:
+    """Threads the caller may use: ``NUMBA_NUM_THREADS``, or one inside a worker."""
+    return 1 if in_worker() else int(numba.config.NUMBA_NUM_THREADS)
+
+
+@contextmanager
+def stop_signal() -> Iterator[threading.Event]:
+    """Set on leaving, so that workers, which Ctrl-C does not reach, give up too."""
+    stop = threading.Event()
+    try:
+        yield stop
+    finally:
+        stop.set()
+
+
+@contextmanager
+def as_worker(stop: threading.Event | None = None) -> Iterator[None]:
+    """Keep the enclosed work on its own thread, because its siblings fill the other cores."""
+    before = getattr(_state, "stop", None)
+    _state.stop = stop or threading.Event()
+    try:
+        yield
+    finally:
+        _state.stop = before
+
+
+def checkpoint() -> None:
+    """End a worker whose caller has left."""
+    if in_worker() and _state.stop.is_set():
+        raise CancelledError
+
+
+def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int = 1) -> list[T]:
+    """Call ``work`` on consecutive slices of ``range(n)``.
+
+    The slices depend on the cost alone, so sums over them are the same for any number of
+    threads. A pool per call is safe to enter from several threads and after a fork.
+    """
+    total = n * unit_ns
+    if total < _WORTH_THREADS_NS or n <= multiple:
+        return [work(slice(0, n))]
+    pieces = max(2 if total < 8 * _WORTH_THREADS_NS else 8, int(total / _LONGEST_SLICE_NS))
+    step = -(-n // (pieces * multiple)) * multiple
+    slices = [slice(start, min(start + step, n)) for start in range(0, n, step)]
+
+    def run(part: slice) -> T:
+        checkpoint()
+        return work(part)
+
+    if thread_count() == 1:
+        return [run(part) for part in slices]
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        with stop_signal() as stop:
+            return list(pool.map(as_worker(stop)(run), slices))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def map_rows(work: Callable[[slice], Array], n: int, unit_ns: float, multiple: int = 1) -> Array:
+    """Like `map_slices`, joining the results along their first axis."""
+    parts = map_slices(work, n, unit_ns, multiple)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,1 @@
+"""Rank data: containers, constructors, readers and descriptive tables."""

@@ -1,0 +1,50 @@
+"""Patterns of ties: for each position, the first position of its group."""
+
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+
+from rankmodels._types import Array
+
+Group: TypeAlias = tuple[int, ...]
+
+
+def untied(k: int) -> Group:
+    return tuple(range(k))
+
+
+@lru_cache(4096)
+def as_array(group: Group) -> Array:
+    return np.array(group, np.int16)
+
+
+@lru_cache(4096)
+def ties(group: Group) -> tuple[Array, ...]:
+    """The positions of each group that has more than one."""
+    firsts = np.flatnonzero(np.bincount(as_array(group)) > 1)
+    return tuple(np.flatnonzero(as_array(group) == first) for first in firsts)
+
+
+@lru_cache(4096)
+def blocks(group: Group) -> Group:
+    """The pattern with each scattered group cut into its runs of adjacent positions."""
+    cut = [0]
+    for position in range(1, len(group)):
+        cut.append(cut[-1] if group[position] == group[position - 1] else position)
+    return tuple(cut)
+
+
+def keeping(group: Group, kept: list[Array]) -> Group:
+    """The pattern with only these ties."""
+    finer = np.arange(len(group))
+    for positions in kept:
+        finer[positions] = positions[0]
+    return tuple(finer.tolist())
+
+
+def sort_within(orders: Array, group: Group) -> Array:
+    orders = orders.copy()
+    for positions in ties(group):
+        orders[:, positions] = np.sort(orders[:, positions], axis=1)
+    return orders

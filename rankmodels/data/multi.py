@@ -1,0 +1,174 @@
+"""`MultiRankings`: the same judges' answers to several questions."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankmodels._types import Array, Labels
+from rankmodels.data.judges import JudgeData
+from rankmodels.data.rankings import Rankings
+from rankmodels.data.rows import Rows, distinct_rows
+
+
+@dataclass(frozen=True, eq=False)
+class MultiRows:
+    """Judge i answered question q with ``parts[q]``'s row ``codes[q, i]``, or skipped it (-1)."""
+
+    parts: tuple[Rows, ...]
+    codes: Array
+    attributes = None
+
+    @classmethod
+    def of_answers(cls, answers: list[Rows], answered: Array) -> MultiRows:
+        """From one row per judge who answered, for each question."""
+        codes = np.where(answered, np.cumsum(answered, axis=1) - 1, -1)
+        return cls(tuple(answers), codes)
+
+    @classmethod
+    def stack(cls, pieces: list[MultiRows]) -> MultiRows:
+        parts = tuple(Rows.stack(list(p)) for p in zip(*(x.parts for x in pieces), strict=True))
+        sizes = np.array([list(map(len, piece.parts)) for piece in pieces])
+        offsets = (np.cumsum(sizes, axis=0) - sizes)[:, :, None]
+        codes = [np.where(p.codes < 0, -1, p.codes + at) for p, at in zip(pieces, offsets, strict=True)]
+        return cls(parts, np.hstack(codes))
+
+    def __len__(self) -> int:
+        return self.codes.shape[1]
+
+    def take(self, index: Array) -> MultiRows:
+        return MultiRows(self.parts, np.ascontiguousarray(self.codes[:, index]))
+
+    def with_attributes(self, attributes: None) -> MultiRows:
+        return self
+
+    def distinct(self) -> tuple[MultiRows, Array]:
+        parts, inverses = zip(*(part.distinct() for part in self.parts), strict=True)
+        codes = np.array([np.append(new, -1)[old] for new, old in zip(inverses, self.codes, strict=True)])
+        first, inverse = distinct_rows(codes.T, max(map(len, parts)))
+        return MultiRows(parts, codes).take(first), inverse
+
+    def weights_of(self, question: int, weights: Array) -> Array:
+        """The judges' weights, summed for each distinct answer to a question."""
+        return np.bincount(self._places[question], weights, len(self.parts[question]) + 1)[1:]
+
+    def add_up(self, by_answer: list[Array]) -> Array:
+        """Each judge's sum, over the questions answered, of a value given for each answer."""
+        return np.concatenate([*by_answer, [0.0]])[self._joint_places].sum(axis=0)
+
+    @cached_property
+    def _places(self) -> Array:
+        return self.codes + 1
+
+    @cached_property
+    def _joint_places(self) -> Array:
+        offsets = np.cumsum([0, *map(len, self.parts[:-1])])
+        return np.where(self.codes < 0, -1, self.codes + offsets[:, None])
+
+
+class MultiRankings(JudgeData):
+    """Several questions put to the same judges, who are matched on the index.
+
+    A judge who is not in a question's index skipped it. Fit with ``Independent(model)``.
+
+    Examples
+    --------
+    >>> drinks = Rankings.from_orderings(pd.Series({"ann": ["tea", "milk"], "bo": ["milk", "tea"]}))
+    >>> pets = Rankings.from_orderings(pd.Series({"bo": ["cat", "dog", "fish"]}))
+    >>> MultiRankings({"drinks": drinks, "pets": pets})
+    MultiRankings: 2 judges, 2 questions
+      drinks: 2 items, 2 answers
+      pets: 3 items, 1 answers
+    """
+
+    rows: MultiRows
+    items: dict[Hashable, Labels]
+
+    def __init__(self, questions: Mapping[Hashable, Rankings]) -> None:
+        parts = list(questions.values()) if isinstance(questions, Mapping) else []
+        if not parts or not all(isinstance(part, Rankings) for part in parts):
+            raise TypeError("MultiRankings takes a dict from question names to Rankings")
+        index, places = _match_judges([part.index for part in parts])
+        codes = np.full((len(parts), len(index)), -1)
+        weights = np.full(len(index), np.nan)
+        attributes = pd.DataFrame(index=pd.RangeIndex(len(index)))
+        for question, (part, place) in enumerate(zip(parts, places, strict=True)):
+            own, known = part.weights.to_numpy(), weights[place]
+            clash = (known != own) & ~np.isnan(known)
+            if clash.any():
+                raise ValueError(f"judge {part.index[clash].tolist()[0]!r} has two different weights")
+            codes[question, place], weights[place] = part.inverse, own
+            if part.attributes.shape[1]:
+                attributes = attributes.combine_first(part.attributes.set_axis(place))
+        rows, inverse = MultiRows(tuple(part.rows for part in parts), codes).distinct()
+        super().__init__(rows, inverse, index, weights, attributes)
+        self.items = {name: part.items for name, part in questions.items()}
+        self._missing = {name: part.missing for name, part in questions.items()}
+
+    @classmethod
+    def from_rows(cls, items: dict[Hashable, Labels], rows: MultiRows) -> MultiRankings:
+        """Wrap unlabelled rows, storing equal ones once."""
+        blank = object.__new__(cls)
+        blank.items, blank._missing = items, dict.fromkeys(items)
+        return blank._like(*rows.distinct())
+
+    def _like(self, rows: Any, inverse: Array, *judges: Any) -> MultiRankings:
+        data = object.__new__(MultiRankings)
+        JudgeData.__init__(data, rows, inverse, *judges)
+        data.items, data._missing = self.items, self._missing
+        return data
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.items)
+
+    def __getitem__(self, question: Hashable) -> Rankings:
+        """One question, with the judges who answered it."""
+        if question not in self.items:
+            raise KeyError(f"there is no question {question!r}; the questions are {list(self)}")
+        number = list(self).index(question)
+        codes = self.rows.codes[number][self.inverse]
+        judges = (self.index, self._weights, self._attributes)
+        everyone = Rankings(
+            self.items[question],
+            self.rows.parts[number],
+            codes,
+            *judges,
+            missing=self._missing[question],
+        )
+        data = everyone.take(np.flatnonzero(codes >= 0))
+        data.credit = self.credit
+        return data
+
+    def same_as(self, other: object) -> bool:
+        """Whether the same judges gave the same answers to the same questions."""
+        return (
+            isinstance(other, MultiRankings)
+            and set(self) == set(other)
+            and self.nobs == other.nobs
+            and all(self[question].same_as(other[question]) for question in self)
+        )
+
+    def __repr__(self) -> str:
+        lines = [f"MultiRankings: {self.nobs:,} judges, {len(self.items)} questions"]
+        for (name, items), codes in zip(self.items.items(), self.rows.codes, strict=True):
+            answers = self.counts[codes >= 0].sum()
+            lines.append(f"  {name}: {len(items)} items, {answers:,.12g} answers")
+        return "\n".join(lines)
+
+
+def _match_judges(indexes: list[pd.Index]) -> tuple[pd.Index, list[Array]]:
+    """All judges, and where each question's judges are among them."""
+    first = indexes[0]
+    if all(index.equals(first) for index in indexes):
+        return first, [np.arange(len(first))] * len(indexes)
+    if not all(index.is_unique for index in indexes):
+        raise ValueError("questions with different judges need indexes without repeated labels")
+    judges = first.append(indexes[1:]).unique()
+    if all(index.is_monotonic_increasing and index.dtype == first.dtype for index in indexes):
+        judges = judges.sort_values()
+    return judges, [judges.get_indexer(index) for index in indexes]

@@ -1,0 +1,336 @@
+"""`Rankings`: the judges' answers to one question."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankmodels._types import Array, Labels
+from rankmodels.data import cells, exports, layouts, tables
+from rankmodels.data.assemble import Policies, Slots, assemble
+from rankmodels.data.judges import JudgeData
+from rankmodels.data.rows import ITEM, Rows
+
+
+
+class Rankings(JudgeData):
+    """Rankings of one set of items, complete or not, with frequency weights.
+
+    Build one with `from_ranks`, `from_orderings`, `from_long` or `from_scores`, or with
+    ``read_table`` or ``read_preflib``. The constructors share these options.
+
+    Parameters
+    ----------
+    missing : {"below", "absent", "unknown"}
+        What a gap means: worse than all ranked items; never seen by the judge; or at one of the
+        positions that the given ranks leave free. Required if there are gaps.
+    weights : array, Series or column name
+        Frequencies: weight 3 equals three rows.
+    codes : dict
+        What special cells mean, such as ``{"DNF": "below", "DNS": "absent"}``. A code may also
+        mean "unknown", "blank" or, among positions, "overvote".
+    na_values : list
+        Cells to read as blank, such as ``[0]``.
+    skipped, repeated, overvote : str
+        What to do with a row that skips a rank ("close"), repeats a name ("first") or holds an
+        overvote ("skip"). Each may also be "stop" (end the ranking there) or "drop" (the row).
+
+    Attributes
+    ----------
+    items : tuple
+        The item labels.
+    """
+
+    rows: Rows
+    items: Labels
+
+    def __init__(
+        self,
+        items: Labels,
+        rows: Rows,
+        inverse: Array,
+        *judges: Any,
+        missing: str | None = None,
+        report: Mapping[str, float] | None = None,
+    ) -> None:
+        if not isinstance(rows, Rows):
+            raise TypeError("build Rankings with from_ranks, from_orderings, from_long or from_scores")
+        super().__init__(rows, inverse, *judges)
+        self.items, self.missing, self._report = items, missing, dict(report or {})
+
+    @classmethod
+    def from_rows(cls, items: Labels, rows: Rows, *judges: Any, **more: Any) -> Rankings:
+        """Wrap unlabelled rows, storing equal ones once."""
+        return cls(items, *rows.distinct(), *judges, **more)
+
+    @classmethod
+    def from_slots(
+        cls, slots: Slots, policies: Policies, attributes: pd.DataFrame | None = None
+    ) -> Rankings:
+        """The last step of every constructor and reader."""
+        rows, kept, report = assemble(slots, policies)
+        judges = [slots.index, slots.weights, attributes]
+        if not kept.all():
+            judges = [None if column is None else column[kept] for column in judges]
+        return cls.from_rows(slots.items, rows, *judges, missing=policies.missing, report=report)
+
+    @classmethod
+    def from_ranks(
+        cls,
+        frame: Any,
+        *,
+        missing: str | None = None,
+        weights: Any = None,
+        na_values: Any = None,
+        codes: Mapping[Any, str] | None = None,
+        skipped: str | None = None,
+    ) -> Rankings:
+        """From a table with a column per item, in which 1 is best and equal ranks are ties.
+
+        Examples
+        --------
+        >>> frame = pd.DataFrame({"tea": [2, 1], "coffee": [3, None], "milk": [1, None]})
+        >>> Rankings.from_ranks(frame, missing="below")
+        Rankings: 2 judges, 3 items (2 distinct rows; 1 complete, 1 top-k)
+          1  milk > tea > coffee
+          1  tea > ...
+        """
+        slots = layouts.from_ranks(frame, weights, cells.code_table(codes, na_values))
+        return cls.from_slots(slots, Policies(missing, skipped))
+
+    @classmethod
+    def from_orderings(
+        cls,
+        rows: Any,
+        *,
+        items: Iterable[Hashable] | None = None,
+        missing: str | None = None,
+        weights: Any = None,
+        na_values: Any = None,
+        codes: Mapping[Any, str] | None = None,
+        skipped: str | None = None,
+        repeated: str | None = None,
+        overvote: str | None = None,
+    ) -> Rankings:
+        """From lists of items, best first, or a table with a column per position.
+
+        A set is a tie. None and "undervote" are blank positions. ``items`` defaults to all names
+        that occur, sorted.
+
+        Examples
+        --------
+        >>> Rankings.from_orderings([["b", "c", "a"], [{"a", "b"}, "c"]]).to_ranks()
+           a  b  c
+        0  3  1  2
+        1  1  1  3
+        """
+        slots = layouts.from_orderings(rows, items, weights, cells.code_table(codes, na_values))
+        return cls.from_slots(slots, Policies(missing, skipped, repeated, overvote))
+
+    @classmethod
+    def from_long(
+        cls,
+        frame: Any,
+        *,
+        judge: Hashable | list[Hashable],
+        item: Hashable,
+        rank: Hashable,
+        items: Iterable[Hashable] | None = None,
+        missing: str | None = None,
+        weights: Hashable | None = None,
+        na_values: Any = None,
+        codes: Mapping[Any, str] | None = None,
+        skipped: str | None = None,
+    ) -> Rankings:
+        """From a table with a row per judge and item.
+
+        Other columns that are constant within each judge become `attributes`.
+
+        Examples
+        --------
+        >>> race = pd.DataFrame({"race": 1, "driver": ["a", "b", "c"], "place": [1, "DNF", "DNS"]})
+        >>> Rankings.from_long(race, judge="race", item="driver", rank="place",
+        ...                    codes={"DNF": "below", "DNS": "absent"}).to_orderings().tolist()
+        [['a', 'b']]
+        """
+        table = cells.code_table(codes, na_values)
+        slots, attributes = layouts.from_long(frame, judge, item, rank, items, weights, table)
+        return cls.from_slots(slots, Policies(missing, skipped), attributes)
+
+    @classmethod
+    def from_scores(
+        cls,
+        frame: Any,
+        *,
+        higher_is_better: bool = True,
+        missing: str | None = None,
+        weights: Any = None,
+        na_values: Any = None,
+        codes: Mapping[Any, str] | None = None,
+    ) -> Rankings:
+        """From a table of scores with a column per item. Equal scores are ties.
+
+        Examples
+        --------
+        >>> Rankings.from_scores(pd.DataFrame({"a": [0.2], "b": [7.0]})).to_orderings().tolist()
+        [['b', 'a']]
+        """
+        slots = layouts.from_scores(
+            frame, weights, cells.code_table(codes, na_values), higher_is_better
+        )
+        has_gap = (np.isnan(slots.rank).any(axis=1) & (slots.rank > 0).any(axis=1)).any()
+        if (missing == "unknown" and has_gap) or (slots.rank == cells.UNKNOWN).any():
+            raise ValueError("scores give no absolute ranks, so a gap is 'absent' or 'below'")
+        return cls.from_slots(slots, Policies(missing))
+
+    @classmethod
+    def concat(cls, parts: Sequence[Rankings]) -> Rankings:
+        """One data set after another. An item that a part lacks is absent for its judges."""
+        if not parts or not all(isinstance(part, Rankings) for part in parts):
+            raise TypeError("concat takes a list of one or more Rankings")
+        items = cells.item_labels(dict.fromkeys(item for part in parts for item in part.items))
+        rows, inverse = Rows.stack([part.rows_over(items) for part in parts]).distinct()
+        offsets = np.cumsum([0, *(len(part.rows) for part in parts)])
+        meanings = {part.missing for part in parts} - {None}
+        report: Counter[str] = Counter()
+        for part in parts:
+            report.update(part._report)
+        return cls(
+            items,
+            rows,
+            inverse[np.concatenate([p.inverse + at for p, at in zip(parts, offsets, strict=False)])],
+            parts[0].index.append([part.index for part in parts[1:]]),
+            np.concatenate([part._weights for part in parts]),
+            pd.concat([part.attributes for part in parts], ignore_index=True),
+            missing=meanings.pop() if len(meanings) == 1 else None,
+            report=report,
+        )
+
+    def _like(self, rows: Any, inverse: Array, *judges: Any) -> Rankings:
+        return Rankings(self.items, rows, inverse, *judges, missing=self.missing)
+
+    def _transformed(self, items: Labels, rows: Rows, missing: str | None) -> Rankings:
+        """The same judges with each distinct row replaced; those left with no item are blank."""
+        rows, inverse = rows.distinct()
+        judges = (self.index, self._weights, self._attributes)
+        data = Rankings(items, rows, inverse[self.inverse], *judges, missing=missing)
+        blank = rows.size[data.inverse] == 0
+        if blank.any():
+            data = data.take(np.flatnonzero(~blank))
+        lost = self._report.get("blank", 0) + self._weights[blank].sum()
+        data._report, data.credit = {**self._report, "blank": lost}, self.credit
+        return data
+
+    def rows_over(self, items: Labels) -> Rows:
+        """The distinct rows, numbered by ``items``, which include this data's."""
+        if items == self.items:
+            return self.rows
+        number = {item: i for i, item in enumerate(items)}
+        new_item = np.array([*(number[item] for item in self.items), -1], ITEM)
+        rows = self.rows
+        order, group = (rows.order, rows.group) if len(items) == self.n_items else rows.filled
+        return Rows.regrouped(new_item[order], group, rows.size, len(items))
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    def over_items(self, items: Labels) -> Rankings:
+        """The same rankings among more items, all of the new ones absent."""
+        return self._transformed(items, self.rows_over(items), self.missing)
+
+    def select_items(self, items: Iterable[Hashable]) -> Rankings:
+        """The rankings of these items among themselves, as if the others were absent.
+
+        Examples
+        --------
+        >>> rm.datasets.load("rugby").select_items(["Wales", "Ireland"]).frequencies()
+                  ordering  count
+        0  Wales > Ireland     15
+        1  Ireland > Wales      5
+        """
+        chosen = cells.item_labels(items)
+        unknown = [item for item in chosen if item not in self.items]
+        if unknown or not chosen:
+            raise ValueError(f"cannot select {unknown}: the items are {list(self.items[:30])}")
+        number = np.full(self.n_items + 1, -1, ITEM)
+        number[[self.items.index(item) for item in chosen]] = np.arange(len(chosen))
+        return self._transformed(chosen, exports.restrict(self.rows, number), self.missing)
+
+    def truncate(self, k: int) -> Rankings:
+        """Keep each judge's top k; the other items tie below. A tie across k is kept whole.
+
+        Examples
+        --------
+        >>> rm.datasets.load("rugby").truncate(1).frequencies().head(2)
+                 ordering  count
+        0  Scotland > ...      7
+        1     Wales > ...      6
+        """
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise ValueError(f"k must be a whole number of at least 1, not {k!r}")
+        return self._transformed(self.items, exports.truncate(self.rows, k), self.missing or "below")
+
+    def to_ranks(self) -> pd.DataFrame:
+        """A column per item, for `from_ranks`. Ties take their lowest rank.
+
+        Gaps are NaN if they mean what ``missing`` does. In data that mixes meanings, the others
+        are written as ties for last, "absent" or "unknown", which `from_ranks` reads back.
+        """
+        table = exports.ranks(self.rows, self.missing)[self.inverse]
+        return pd.DataFrame(table, self.index, tables.label_index(self.items))
+
+    def to_orderings(self) -> pd.Series:
+        """A list per judge, for `from_orderings`: a set is a tie, None an unknown position."""
+        lists = exports.orderings(self.rows, self.items, self.missing)
+        return pd.Series([lists[i].copy() for i in self.inverse], self.index, name="ordering")
+
+    def to_long(self) -> pd.DataFrame:
+        """Columns judge, item and rank (and weight, if any is not 1), for `from_long`."""
+        table = exports.ranks(self.rows, self.missing)[self.inverse]
+        row, item = np.nonzero(pd.notna(table))
+        judges = self.index.to_flat_index() if self.index.is_unique else np.arange(len(self))
+        frame = pd.DataFrame(
+            {"judge": judges[row], "item": tables.label_index(self.items)[item]}
+        ).assign(rank=table[row, item])
+        return frame if (self._weights == 1).all() else frame.assign(weight=self._weights[row])
+
+    def to_scores(self) -> pd.DataFrame:
+        """Borda scores, for `from_scores`: how many items each item is ahead of."""
+        table = exports.scores(self.rows)[self.inverse]
+        return pd.DataFrame(table, self.index, tables.label_index(self.items))
+
+    def describe(self) -> pd.DataFrame:
+        """For each item: judges who saw it, mean rank and its spread, and first places."""
+        return tables.describe(self.rows, self.counts, self.items)
+
+    def mean_ranks(self) -> pd.DataFrame:
+        """Each item's mean rank among the judges who saw it; ties take their mean position."""
+        return self.describe()[["mean_rank"]]
+
+    def rank_counts(self, *, spread_ties: bool = True) -> pd.DataFrame:
+        """Item × rank counts. Tied and unranked items share their positions, or are left out."""
+        return tables.by_rank(self.rows.rank_counts(self.counts, spread_ties), self.items)
+
+    def pairwise_counts(self) -> pd.DataFrame:
+        """How many judges put the row's item ahead of the column's. Ties count for neither."""
+        return tables.by_pair(self.rows.pair_counts(self.counts), self.items)
+
+    def frequencies(self) -> pd.DataFrame:
+        """The distinct rows with their counts, most frequent first."""
+        return tables.frequencies(self.rows, self.counts, self.items)
+
+    def same_as(self, other: object) -> bool:
+        """Whether both hold the same answers equally often, in any order of rows and items."""
+        if not isinstance(other, Rankings) or set(self.items) != set(other.items):
+            return False
+        inverse = Rows.stack([self.rows, other.rows_over(self.items)]).distinct()[1]
+        difference = np.bincount(inverse, np.concatenate([self.counts, -other.counts]))
+        return bool(np.abs(difference).max() <= 1e-12 * self.nobs)
+
+    def __repr__(self) -> str:
+        return tables.overview(self.rows, self.counts, self.items, self._report)

@@ -1,0 +1,229 @@
+"""Rankings as the models see them: integer arrays with no labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rankmodels._kernels import counts
+from rankmodels._types import Array
+
+MAX_ITEMS = 10_000
+ITEM = np.int16
+
+
+class Pattern(NamedTuple):
+    """The rows that share one number of items and one arrangement of ties."""
+
+    group: tuple[int, ...]
+    index: Array
+    order: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Observations, each a set of complete orderings of the items its judge saw.
+
+    Attributes
+    ----------
+    order : (n, width) int16
+        The item at each position, best first, then -1. Items in a group are in increasing order.
+    group : (n, width) int16
+        The first position of each position's group, then -1. The order within a group was not
+        observed. A tie is a run of positions; items of unknown rank form a scattered group.
+    size : (n,) int16
+        How many items the judge saw. If it exceeds the number listed, the judge saw all items and
+        the unlisted ones tie for last, so top-k rows stay short.
+    n_items : int
+    attributes : DataFrame or None
+        The judges' attributes, for models in which each judge has a distribution of their own.
+    memo : dict
+        Values derived from these rows that a model wants to keep while it fits.
+    """
+
+    order: Array
+    group: Array
+    size: Array
+    n_items: int
+    attributes: pd.DataFrame | None = None
+    memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def complete(cls, order: Array) -> Rows:
+        """Rows from an (n, m) array of complete orderings."""
+        n, m = order.shape
+        group = np.tile(np.arange(m, dtype=ITEM), (n, 1))
+        return cls(np.ascontiguousarray(order, ITEM), group, np.full(n, m, ITEM), m)
+
+    @classmethod
+    def canonical(cls, order: Array, group: Array, size: Array, m: int) -> Rows:
+        """Rows in the one form that equal observations share. Overwrites its arguments."""
+        length = (order >= 0).sum(axis=1)
+        position = np.arange(order.shape[1])
+        if order.shape[1] == m:
+            in_last = group == group[:, -1:]
+            n_last = in_last.sum(axis=1)
+            has_tail = (length == m) & (n_last > 1) & (group[:, -1] == m - n_last)
+            order[in_last & has_tail[:, None]] = -1
+        one_left = np.flatnonzero((size == m) & (length == m - 1))
+        if len(one_left):
+            order, group = _widen(order, m), _widen(group, m)
+            order[one_left, -1] = m * (m - 1) // 2 - order[one_left, :-1].sum(axis=1, dtype=int)
+            group[one_left, -1] = m - 1
+            position = np.arange(m)
+        group[order < 0] = -1
+        width = position[(order >= 0).any(axis=0)].max(initial=0) + 1
+        order, group = (np.ascontiguousarray(a[:, :width], ITEM) for a in (order, group))
+        return cls(order, group, size.astype(ITEM), m)
+
+    @classmethod
+    def regrouped(cls, order: Array, group: Array, size: Array, m: int) -> Rows:
+        """What a judge reports of the orderings ``order`` who hides the order within groups."""
+        key = np.where(order < 0, MAX_ITEMS, group).astype(np.int32)
+        positions = np.argsort(key, axis=1, kind="stable")
+        by_group = np.sort(key * 2 * MAX_ITEMS + order + 1, axis=1) % (2 * MAX_ITEMS) - 1
+        tidy = np.empty(order.shape, ITEM)
+        np.put_along_axis(tidy, positions, by_group, axis=1)
+        return cls.canonical(tidy, group.copy(), size, m)
+
+    @classmethod
+    def stack(cls, parts: list[Rows]) -> Rows:
+        width = max(part.order.shape[1] for part in parts)
+        return cls(
+            np.concatenate([_widen(part.order, width) for part in parts]),
+            np.concatenate([_widen(part.group, width) for part in parts]),
+            np.concatenate([part.size for part in parts]),
+            parts[0].n_items,
+        )
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.order, self.group, self.size, self.n_items, self.attributes)
+
+    def take(self, index: Array) -> Rows:
+        judges = None if self.attributes is None else self.attributes.iloc[index]
+        order, group = self.order.take(index, axis=0), self.group.take(index, axis=0)
+        return Rows(order, group, self.size[index], self.n_items, judges)
+
+    def with_attributes(self, attributes: pd.DataFrame | None) -> Rows:
+        return Rows(self.order, self.group, self.size, self.n_items, attributes)
+
+    def distinct(self) -> tuple[Rows, Array]:
+        """The different rows in lexicographic order, and each row's place among them."""
+        table = self.order
+        if not self.is_complete:
+            table = np.hstack([self.order, self.group, self.size[:, None]])
+        first, inverse = distinct_rows(table, self.n_items)
+        return self.take(first), inverse
+
+    @cached_property
+    def length(self) -> Array:
+        """How many items each row lists."""
+        return (self.order >= 0).sum(axis=1)
+
+    @cached_property
+    def is_complete(self) -> bool:
+        m = self.n_items
+        # No entry exceeds its position, so the sum reaches this value only if all equal theirs.
+        return self.group.shape[1] == m and bool(self.group.sum() == len(self) * m * (m - 1) // 2)
+
+    @cached_property
+    def scattered(self) -> Array:
+        """Which rows have a group whose positions are not adjacent."""
+        return ((self.group[:, 1:] < self.group[:, :-1]) & (self.group[:, 1:] >= 0)).any(axis=1)
+
+    @cached_property
+    def filled(self) -> tuple[Array, Array]:
+        """``order`` and ``group`` with the items that tie for last written out."""
+        with_tail = np.flatnonzero(self.size > self.length)
+        if not len(with_tail):
+            return self.order, self.group
+        m = self.n_items
+        order, group = _widen(self.order, m).copy(), _widen(self.group, m).copy()
+        unlisted = np.ones((len(with_tail), m + 1), bool)
+        np.put_along_axis(unlisted, self.order[with_tail], False, axis=1)
+        free = np.zeros(order.shape, bool)
+        free[with_tail] = order[with_tail] < 0
+        order[free] = np.broadcast_to(np.arange(m, dtype=ITEM), (len(with_tail), m))[unlisted[:, :m]]
+        group[free] = np.repeat(self.length[with_tail], m - self.length[with_tail])
+        return order, group
+
+    @cached_property
+    def patterns(self) -> list[Pattern]:
+        if self.is_complete:
+            return [Pattern(tuple(range(self.n_items)), np.arange(len(self)), self.order)]
+        order, group = self.filled
+        patterns = []
+        for index in equal_rows(np.hstack([self.group, self.size[:, None]]), self.n_items):
+            k = int(self.size[index[0]])
+            shared = tuple(group[index[0], :k].tolist())
+            patterns.append(Pattern(shared, index, np.ascontiguousarray(order[index, :k])))
+        return patterns
+
+    @cached_property
+    def log_uniform(self) -> Array:
+        """The log of the share of all orderings that each row allows."""
+        log_factorial = np.cumsum(np.log(np.maximum(np.arange(self.n_items + 1), 1)))
+        row, position = np.nonzero(self.group >= 0)
+        members = np.bincount(row * self.group.shape[1] + self.group[row, position], minlength=self.group.size)
+        within = log_factorial[members].reshape(self.group.shape).sum(axis=1)
+        return within + log_factorial[self.size - self.length] - log_factorial[self.size]
+
+    def present(self) -> Array:
+        """``[row, item]``: whether the judge saw the item."""
+        seen = np.zeros((len(self), self.n_items + 1), bool)
+        np.put_along_axis(seen, self.order, True, axis=1)
+        return seen[:, :-1] | (self.size == self.n_items)[:, None]
+
+    def pair_counts(self, weights: Array) -> Array:
+        """``[a, b]``: the weight of the rows in which a is certainly ahead of b."""
+        return counts.pair_counts(self.order, self.group, self.size, weights, self.n_items)
+
+    def rank_counts(self, weights: Array, spread: bool = True) -> Array:
+        """``[item, position]`` weights, with groups spread over their positions or left out."""
+        return counts.rank_counts(self.order, self.group, self.size, weights, self.n_items, spread)
+
+
+def _widen(array: Array, width: int) -> Array:
+    extra = width - array.shape[1]
+    return np.pad(array, ((0, 0), (0, extra)), constant_values=-1) if extra else array
+
+
+def distinct_rows(table: Array, largest: int) -> tuple[Array, Array]:
+    """One index per distinct row of integers from -1 to ``largest``, and the map onto them.
+
+    Packing columns into 64-bit keys is many times faster than ``np.unique(axis=0)``.
+    """
+    n, width = table.shape
+    bits, row_bits = (int(largest) + 1).bit_length(), n.bit_length()
+    inverse, first, start = np.zeros(n, np.int64), np.zeros(min(n, 1), np.int64), 0
+    while start < width and len(first) < n:
+        spare = 62 - len(first).bit_length()
+        # With the row number in the key's low bits, a plain sort replaces the slower argsort.
+        carries_row = spare - row_bits >= bits
+        stop = min(width, start + (spare - row_bits * carries_row) // bits)
+        for column in range(start, stop):
+            inverse <<= bits
+            inverse += table[:, column]
+        if carries_row:
+            keys = np.sort((inverse << row_bits) + np.arange(n))
+            row, keys = keys & (2**row_bits - 1), keys >> row_bits
+        else:
+            row = np.argsort(inverse)
+            keys = inverse[row]
+        is_new = np.append(True, keys[1:] != keys[:-1])
+        inverse[row] = np.cumsum(is_new) - 1
+        first, start = row[is_new], stop
+    return first, inverse
+
+
+def equal_rows(table: Array, largest: int) -> list[Array]:
+    """The indices of ``table``'s rows, split into sets of equal rows."""
+    _, inverse = distinct_rows(table, largest)
+    return np.split(np.argsort(inverse, kind="stable"), np.cumsum(np.bincount(inverse))[:-1])

@@ -1,0 +1,97 @@
+"""Labelled tables and text that describe rows."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankmodels._types import Array, Labels
+from rankmodels.data.exports import blocks
+from rankmodels.data.rows import Rows
+
+_SHOWN_ROWS = 5
+_LINE_WIDTH = 88
+
+
+def label_index(labels: Iterable[Hashable], name: str | None = None) -> pd.Index:
+    return pd.Index(list(labels), name=name, tupleize_cols=False)
+
+
+def whole_if_possible(table: Any) -> Any:
+    return table.astype(np.int64) if np.all(table % 1 == 0) else table
+
+
+def by_rank(values: Array, items: Labels) -> pd.DataFrame:
+    ranks = pd.RangeIndex(1, len(items) + 1, name="rank")
+    return pd.DataFrame(values, label_index(items, "item"), ranks)
+
+
+def by_pair(values: Array, items: Labels) -> pd.DataFrame:
+    return pd.DataFrame(values, label_index(items, "ahead"), label_index(items, "behind"))
+
+
+def describe(rows: Rows, counts: Array, items: Labels) -> pd.DataFrame:
+    table = by_rank(rows.rank_counts(counts), items)
+    rank = table.columns.to_numpy(float)
+    judges = table.sum(axis=1).round(6)
+    mean = (table @ rank) / table.sum(axis=1)
+    variance = (table @ rank**2) / table.sum(axis=1) - mean**2
+    columns = {"judges": whole_if_possible(judges), "mean_rank": mean}
+    return pd.DataFrame(columns).assign(sd_rank=variance.clip(lower=0) ** 0.5, first=table[1])
+
+
+def ordering_text(labels: Iterable[Hashable]) -> str:
+    return " > ".join(map(str, labels))
+
+
+def row_texts(rows: Rows, items: Labels) -> list[str]:
+    """Rows as ``a > b = c > ? > ...``, where ? is an unknown position and ... the rest."""
+    names = [str(item) for item in items]
+    has_tail = rows.size > rows.length
+    return [
+        ordering_text(
+            ["?" if tie is None else " = ".join(names[i] for i in tie) for tie in blocks(*row)]
+            + ["..."] * tail
+        )
+        for *row, tail in zip(rows.order.tolist(), rows.group.tolist(), has_tail.tolist(), strict=True)
+    ]
+
+
+def frequencies(rows: Rows, counts: Array, items: Labels, most: int | None = None) -> pd.DataFrame:
+    top = np.argsort(-counts, kind="stable")[:most]
+    texts = row_texts(rows.take(top), items)
+    return pd.DataFrame({"ordering": texts, "count": whole_if_possible(counts[top])})
+
+
+def overview(rows: Rows, counts: Array, items: Labels, report: Mapping[str, float]) -> str:
+    position = np.arange(rows.group.shape[1])
+    tied = ((rows.group >= 0) & (rows.group != position)).any(axis=1)
+    kinds = {
+        "complete": (rows.length == rows.n_items) & ~tied,
+        "top-k": rows.size > rows.length,
+        "with ties": tied & ~rows.scattered,
+        "with absent items": rows.size < rows.n_items,
+        "with unknown positions": rows.scattered,
+    }
+    tally = ", ".join(f"{counts[m].sum():,.12g} {kind}" for kind, m in kinds.items() if m.any())
+    lines = [
+        f"Rankings: {counts.sum():,.16g} judges, {len(items)} items "
+        f"({len(rows):,} distinct rows; {tally})"
+    ]
+    top = frequencies(rows, counts, items, _SHOWN_ROWS)
+    numbers = [f"{count:,.12g}" for count in top["count"]]
+    for number, text in zip(numbers, top["ordering"], strict=True):
+        line = f"  {number:>{max(map(len, numbers))}}  {text}"
+        lines.append(line if len(line) <= _LINE_WIDTH else line[: _LINE_WIDTH - 4] + " [+]")
+    if len(rows) > _SHOWN_ROWS:
+        lines.append(f"  and {len(rows) - _SHOWN_ROWS:,} more")
+    if note := left_out(report):
+        lines.append(note)
+    return "\n".join(lines)
+
+
+def left_out(report: Mapping[str, float]) -> str:
+    """A sentence on the rows that were not kept, or nothing."""
+    lost = [f"{report[name]:,.12g} {name}" for name in ("blank", "dropped") if report.get(name)]
+    return f"Left out: {' and '.join(lost)} rows." if lost else ""

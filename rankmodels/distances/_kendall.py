@@ -1,0 +1,91 @@
+"""Kendall's distance."""
+
+import numpy as np
+
+from rankmodels._kernels.kendall import inversions_by_rank, row_sums, sample_inversions
+from rankmodels._types import Array
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Rows
+from rankmodels.distances.base import Distance, draw_with
+from rankmodels.search.optimum import Optimum
+from rankmodels.search.ordering import best_linear_order, good_linear_order
+
+
+def log_geometric_sum(terms: Array, theta: Array) -> Array:
+    """``log(1 + e^-θ + ... + e^-θ(terms-1))``, accurate at θ = 0 and for large θ."""
+    theta = np.maximum(theta, 1e-100)
+    return np.log1p(np.exp(-theta) * np.expm1(-theta * (terms - 1)) / np.expm1(-theta))
+
+
+def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
+    """Relative orders in which rank r follows v later ranks with chance ∝ exp(-θ_r v)."""
+    k = len(thetas)
+    cdf = np.cumsum(np.exp(-np.outer(thetas, np.arange(k))), axis=1)
+    cdf /= np.fliplr(cdf).diagonal()[:, None]
+    return draw_with(sample_inversions, n, rng, 2 * k + 0.1 * k * k, cdf)
+
+
+class Kendall(Distance):
+    """The number of pairs that two orderings put in opposite order.
+
+    The normaliser is ``Π_j (1 - e^-jθ) / (1 - e^-θ)`` (Mallows 1957).
+    """
+
+    name = "kendall"
+    max_items = 5000
+
+    def measure(self, relative: Array) -> Array:
+        return self._between_blocks(relative, groups.untied(relative.shape[1]))
+
+    def _between_blocks(self, relative: Array, group: Group) -> Array:
+        return row_sums(inversions_by_rank(relative, groups.as_array(group)))
+
+    def log_normalizer(self, k: int, thetas: Array) -> Array:
+        return log_geometric_sum(np.arange(1, k + 1), thetas[:, None]).sum(axis=1)
+
+    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
+        return draw_by_stages(np.full(k, theta), n, rng)
+
+    def scale(self, k: int) -> float:
+        return min(1.0, 8 / k)
+
+    def summable(self, group: Group) -> Group:
+        return groups.blocks(group)
+
+    def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
+        total = np.multiply.outer(-thetas, self._between_blocks(relative, group)).T
+        for positions in groups.ties(group):
+            total += self.log_normalizer(len(positions), thetas)
+        return total
+
+    def cost_ns(self, group: Group) -> float:
+        k = len(group)
+        return 2.0 * k if k < 64 else 2.0 * k + 0.1 * sum(group)
+
+    def rank_law(self, k: int, theta: float) -> Array:
+        """Insert the ranks from last to first; each pushes back those at or behind its place."""
+        weights, law = np.exp(-theta * np.arange(k)), np.zeros((k, k))
+        for size in range(1, k + 1):
+            chances = weights[:size] / weights[:size].sum()
+            earlier = law[k - size + 1 :, :size]
+            pushed = earlier * np.cumsum(chances)
+            earlier -= pushed
+            earlier[:, 1:] += pushed[:, :-1]
+            law[k - size, :size] = chances
+        return np.maximum(law, 0)
+
+    def pair_law(self, k: int, theta: float) -> Array:
+        weights = np.exp(-theta * np.arange(k))
+        sums = np.cumsum(weights)
+        kept = np.cumsum(weights * np.arange(1, k + 1))[:-1] / (sums[:-1] * sums[1:])
+        by_gap = np.concatenate([[0.0], kept, 1 - kept[::-1]])
+        return by_gap[np.arange(k) - np.arange(k)[:, None]]
+
+    def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
+        if rows.scattered.any():
+            return None
+        wins = rows.pair_counts(weights)
+        if quick and rows.n_items > 12:
+            return Optimum(good_linear_order(wins)[None], False)
+        return best_linear_order(wins)

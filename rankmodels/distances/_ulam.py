@@ -1,0 +1,76 @@
+"""Ulam's distance."""
+
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+
+from rankmodels._kernels import ulam as kernels
+from rankmodels._kernels.streams import draw_seeds
+from rankmodels._threads import map_rows
+from rankmodels._types import Array
+from rankmodels.distances.base import Distance, draw_with
+
+EXACT_ITEMS = 60
+_BATCHES, _DRAWS = 16, 2000
+
+
+class Ulam(Distance):
+    """The fewest items to take out and put back to turn one ordering into the other.
+
+    Orderings at each distance are counted with hook lengths over the partitions of m (Irurozki,
+    Calvo and Lozano 2016), exactly up to 60 items and by Monte Carlo beyond.
+    """
+
+    name = "ulam"
+    max_items = 500
+
+    def measure(self, relative: Array) -> Array:
+        return kernels.ulam_distances(relative)
+
+    def log_normalizer(self, k: int, thetas: Array) -> Array:
+        return np.logaddexp.reduce(_log_counts(k)[0] - thetas[:, None] * np.arange(k), axis=1)
+
+    def normalizer_error(self, k: int, theta: float) -> float:
+        if k <= EXACT_ITEMS:
+            return 0.0
+        batches = np.logaddexp.reduce(_log_counts(k)[1:] - theta * np.arange(k), axis=1)
+        return float(batches.std(ddof=1)) / _BATCHES**0.5 + 1e-12
+
+    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
+        if k > EXACT_ITEMS:
+            return None
+        log_counts, first_rows = _shapes(k)
+        log_weights = log_counts - theta * (k - first_rows)
+        chances = np.exp(log_weights - log_weights.max())
+        counts = rng.multinomial(n, chances / chances.sum())
+        used = np.flatnonzero(counts)
+        which = rng.permutation(np.repeat(np.arange(len(used)), counts[used]))
+        shapes = kernels.nth_shapes(k, used)
+        return draw_with(kernels.sample_shaped, n, rng, 60 * k, shapes, per_draw=which)
+
+
+@lru_cache(4)
+def _shapes(k: int) -> tuple[Array, Array]:
+    return kernels.shape_counts(k)
+
+
+@cache
+def _log_counts(k: int) -> Array:
+    """The log number of orderings at each distance; if estimated, then also by each batch."""
+    if k > EXACT_ITEMS:
+        return estimated_log_counts(k)
+    log_counts, first_rows = _shapes(k)
+    return np.log(np.bincount(k - first_rows, np.exp(log_counts)))[None]
+
+
+def estimated_log_counts(k: int) -> Array:
+    seeds = draw_seeds(np.random.default_rng(0), _BATCHES * _DRAWS).reshape(_BATCHES, -1)
+    means = map_rows(
+        lambda part: np.array([kernels.first_row_factors(s, k).mean(axis=0) for s in seeds[part]]),
+        _BATCHES,
+        _DRAWS * 10 * k**1.5,
+    )
+    ways = [2 * math.log(math.comb(k, d)) + math.lgamma(d + 1) for d in range(k)]
+    with np.errstate(divide="ignore"):
+        return np.log(np.vstack([means.mean(axis=0), means])) + ways

@@ -1,0 +1,1 @@
+"""`RankDistribution`, and the generic defaults from which a model inherits."""

@@ -1,0 +1,123 @@
+"""The log-likelihood of many centres at once, directly or through tables of all relative orders."""
+
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+
+from rankmodels._kernels import permutations
+from rankmodels._kernels.lanes import LANES
+from rankmodels._kernels.permutations import all_orders, invert, relative_orders
+from rankmodels._kernels.streams import row_seeds
+from rankmodels._threads import map_rows
+from rankmodels._types import Array
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Pattern, Rows
+from rankmodels.distribution.completions import log_mean
+from rankmodels.distribution.family import Family
+
+TABLE_ITEMS = 8
+_MATRIX_CELLS = 1_500_000
+_MATRIX_LEVELS = (0.06, 0.15, 0.3, 0.5, 0.8, 1.25, 2.0, 3.5)
+
+
+def evaluation_cost_ns(family: Family, rows: Rows) -> float:
+    """Roughly, the time to score one centre at one t."""
+    return sum(len(p.index) * (family.cost_ns(p.group) + 2 * len(p.group)) for p in rows.patterns)
+
+
+def score_directly(family: Family, rows: Rows, weights: Array, centers: Array, ts: Array) -> Array:
+    """``[centre, t]`` log-likelihoods."""
+    ranks = invert(centers)
+    return sum(_direct(family, pattern, weights, ranks, ts) for pattern in rows.patterns)  # type: ignore[return-value]
+
+
+def _direct(family: Family, pattern: Pattern, weights: Array, ranks: Array, ts: Array) -> Array:
+    group, index, order = pattern
+    used = weights[index] > 0
+    order, weights = order[used], weights[index][used]
+    if not len(order):
+        return np.zeros((len(ranks), len(ts)))
+    step, parts = max(1, 2_000_000 // order.size), []
+    for start in range(0, len(ranks), step):
+        some = ranks[start : start + step]
+        seeds = np.tile(row_seeds(order), len(some)) if family.is_noisy(group) else None
+        log_p = log_mean(family.log_replicates(relative_orders(order, some), group, ts, seeds))
+        parts.append(np.einsum("crt,r->ct", log_p.reshape(len(some), len(order), -1), weights))
+    return np.concatenate(parts)
+
+
+def score_on_grid(family: Family, rows: Rows, weights: Array, centers: Array, ts: Array) -> Array:
+    """``[centre, t]`` for LANES values of t, by whichever way is cheaper for each pattern."""
+    everyone = centers is all_orders(rows.n_items) if rows.n_items <= TABLE_ITEMS else False
+    ranks = _all_ranks(rows.n_items) if everyone else invert(centers)
+    by_item, total = np.ascontiguousarray(ranks.T, np.int8), np.zeros((len(centers), LANES))
+    for pattern in rows.patterns:
+        k, jobs = len(pattern.group), len(pattern.index) * len(centers)
+        if rows.n_items > TABLE_ITEMS or (
+            jobs * (family.cost_ns(pattern.group) + 10) < math.factorial(k) * family.table_cost_ns(k)
+        ):
+            total += _direct(family, pattern, weights, ranks, ts)
+        else:
+            table = _pattern_table(family, pattern.group, tuple(ts.tolist()))
+            total += _look_up(pattern.order, weights[pattern.index], by_item, table)
+    return total
+
+
+def _look_up(order: Array, weights: Array, by_item: Array, table: Array) -> Array:
+    def work(part: slice) -> Array:
+        step, ranks = max(512, 1_000_000 // len(order)), by_item[:, part]
+        indices = (
+            permutations.relative_index(order, np.ascontiguousarray(ranks[:, at : at + step]))
+            for at in range(0, ranks.shape[1], step)
+        )
+        return np.concatenate([permutations.sum_lookups(i, weights, table) for i in indices])
+
+    return map_rows(work, by_item.shape[1], 1.5 * len(order), 512)
+
+
+@cache
+def _all_ranks(m: int) -> Array:
+    return invert(all_orders(m))
+
+
+@lru_cache(256)
+def _classes(group: Group) -> tuple[Array, Array]:
+    """One order from each set that the pattern cannot tell apart, and each order's set."""
+    tidy = permutations.lex_index(groups.sort_within(all_orders(len(group)), group))
+    return np.unique(tidy, return_inverse=True)
+
+
+@lru_cache(16)
+def _complete_table(family: Family, k: int, ts: tuple[float, ...]) -> Array:
+    return np.ascontiguousarray(family.log_table(k, np.array(ts)))
+
+
+@lru_cache(32)
+def _pattern_table(family: Family, group: Group, ts: tuple[float, ...]) -> Array:
+    """``[order, t]``: the log-probability of the row that hides that order behind the pattern."""
+    table = _complete_table(family, len(group), ts)
+    if not groups.ties(group):
+        return table
+    first, classes = _classes(group)
+    sums = permutations.sum_by_class(np.exp(table), classes, len(first))
+    # Where the sum underflows, the order that agrees with the centre within ties dominates it.
+    return np.log(sums, out=table[first], where=sums > 1e-290).take(classes, axis=0)
+
+
+def center_matrix(family: Family, rows: Rows, t: float) -> Array | None:
+    """``[row, centre]`` log-probabilities at a level near t, if all of them fit in the cache."""
+    m = rows.n_items
+    if m > TABLE_ITEMS or math.factorial(m) * len(rows) > _MATRIX_CELLS:
+        return None
+    ts = tuple(family.scale(m) * level for level in _MATRIX_LEVELS)
+    level = sum(t * t > low * high for low, high in zip(ts, ts[1:], strict=False))
+    if (family, level) not in rows.memo:
+        by_item = np.ascontiguousarray(_all_ranks(m).T, np.int8)
+        matrix = np.empty((len(rows), math.factorial(m)), np.float32)
+        for group, index, order in rows.patterns:
+            column = _pattern_table(family, group, ts)[:, level].astype(np.float32)
+            matrix[index] = column[permutations.relative_index(order, by_item)]
+        rows.memo[family, level] = matrix
+    return rows.memo[family, level]

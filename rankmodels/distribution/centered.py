@@ -1,0 +1,127 @@
+"""`CenteredModel`: a centre and a concentration, with everything else from a `Family`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from rankmodels._kernels.counts import weighted_sum
+from rankmodels._kernels.permutations import invert, relative_orders
+from rankmodels._kernels.streams import row_seeds
+from rankmodels._types import Array
+from rankmodels.data import groups
+from rankmodels.data.rows import Rows
+from rankmodels.distribution.base import Move, RankDistribution, Search
+from rankmodels.distribution.center_search import CenterSearch, judges_by_size
+from rankmodels.distribution.completions import REPLICATES, Estimate, log_mean
+from rankmodels.distribution.domains import LARGE
+from rankmodels.distribution.family import Family
+from rankmodels.distribution.marginals import Law
+
+# Replicates that give a known error as their standard error.
+_UNIT_ERROR = np.resize([1.0, -1.0], REPLICATES) * (REPLICATES - 1) ** 0.5
+
+
+def place_by_center(relative: Array, present: Array, center: Array) -> Array:
+    """Orderings of the items ``present`` from their orders relative to the centre."""
+    if present.shape[1] == len(center):
+        return center.take(relative)
+    ranks = np.sort(invert(center)[present], axis=1)
+    return center[np.take_along_axis(ranks, relative, axis=1)]
+
+
+class CenteredModel(RankDistribution):
+    """A model whose probabilities depend only on the order relative to its centre."""
+
+    default_method = "em"
+    concentration: ClassVar[str]
+    family: Family
+
+    def _t(self) -> float:
+        return self.values[self.concentration]
+
+    def _replicates(self, rows: Rows, ts: Array) -> list[tuple[Array, Array]]:
+        """For each pattern: its rows, and their ``[row, t, replicate]`` log-probabilities."""
+        ranks, pieces = invert(self.values["center"])[None], []
+        for group, index, order in rows.patterns:
+            relative = relative_orders(order, ranks)
+            if np.isinf(ts[0]):
+                agreeing = relative if ts[0] > 0 else len(group) - 1 - relative
+                agrees = (groups.sort_within(agreeing, group) == np.arange(len(group))).all(axis=1)
+                pieces.append((index, np.where(agrees, 0.0, -np.inf)[:, None, None]))
+            else:
+                seeds = row_seeds(order) if self.family.is_noisy(group) else None
+                pieces.append((index, self.family.log_replicates(relative, group, ts, seeds)))
+        return pieces
+
+    def estimate(self, rows: Rows) -> Estimate:
+        t, pieces = self._t(), []
+        for index, replicates in self._replicates(rows, np.array([t])):
+            log_p, errors = Estimate.of_replicates(replicates[:, 0])
+            if np.isfinite(t) and (error := self.family.normalizer_error(int(rows.size[index[0]]), t)):
+                errors = np.tile(error * _UNIT_ERROR, (len(index), 1)) + (0 if errors is None else errors)
+            pieces.append((index, Estimate(log_p, errors)))
+        return Estimate.gather(len(rows), pieces)
+
+    def initial_values(self, rows: Rows, weights: Array) -> dict[str, Any]:
+        return {self.concentration: 0.7 * self.family.scale(self.n_items)}
+
+    def e_step(self, rows: Rows) -> tuple[Array, Any]:
+        """The payload is each row's slope in t: d's prior mean less its posterior mean."""
+        t = self._t()
+        if self.concentration not in self.free or t == np.inf:
+            return self.log_rows(rows), None
+        step, log_p = self.family.step(self.n_items, t), np.empty((len(rows), 2))
+        for index, replicates in self._replicates(rows, np.array([t, t + step])):
+            log_p[slice(None) if rows.is_complete else index] = log_mean(replicates)
+        now = log_p[:, 0].copy()
+        return now, (rows, (log_p[:, 1] - now) / step)
+
+    def m_step(self, payload: Any, weights: Array) -> Self:
+        if payload is None:
+            return self
+        rows, slopes = payload
+        sizes, slope = judges_by_size(rows, weights), weighted_sum(weights, slopes)
+        t = self.family.em_update(sizes, self.n_items, self._t(), slope) if sizes else 0.0
+        return self.replace(**{self.concentration: min(max(t, 0.0), LARGE)})
+
+    def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:
+        log_p, payload = self.e_step(rows)
+        slope = np.zeros(len(self.vector())) if payload is None else [weighted_sum(weights, payload[1])]
+        return weighted_sum(weights, log_p), np.array(slope)
+
+    def move(self, rows: Rows, weights: Array, search: Search) -> Move:
+        if "center" not in self.free:
+            return Move(self, proved=True)
+        is_free = self.concentration in self.free
+        found = CenterSearch(self.family, rows, weights, self.values["center"], self._t(), is_free)
+        optimum, t, n_candidates = found.run(search)
+        tied, current = optimum.centers, self.values["center"]
+        if (tied == current).all(axis=1).any():
+            # Among equals keep the current centre, so that the drivers see no change.
+            tied = np.vstack([current, tied[(tied != current).any(axis=1)]]) if len(tied) > 1 else tied
+            return Move(self, optimum.proved, tied, n_candidates)
+        values = {"center": tied[0], **({self.concentration: t} if is_free else {})}
+        return Move(self.replace(**values), optimum.proved, tied, n_candidates)
+
+    def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
+        n, k = present.shape
+        return place_by_center(self.family.draw(k, self._t(), n, rng), present, self.values["center"])
+
+    def modal_order(self) -> Array:
+        return self.values["center"][:: -1 if self._t() < 0 else 1]
+
+    def _law(self, formula: Callable[[int, float], Array | None]) -> Array | None:
+        if self.n_items <= 5:  # listing all orders is quicker
+            return None
+        return formula(self.n_items, float(np.clip(self._t(), -700, 700)))
+
+    def pair_law(self) -> Law:
+        table, ranks = self._law(self.family.pair_law), invert(self.values["center"])
+        return super().pair_law() if table is None else Law(table[np.ix_(ranks, ranks)])
+
+    def rank_law(self) -> Law:
+        table = self._law(self.family.rank_law)
+        return super().rank_law() if table is None else Law(table[invert(self.values["center"])])

@@ -1,0 +1,156 @@
+"""Families of distributions about a centre, with one concentration t, on relative orders."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from rankmodels._kernels.permutations import all_orders
+from rankmodels._threads import map_rows
+from rankmodels._types import Array
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Rows, distinct_rows
+from rankmodels.distribution import completions
+from rankmodels.distribution.domains import LARGE
+from rankmodels.distribution.generic import draw_from
+from rankmodels.search.optimum import Optimum
+
+
+class Family(ABC):
+    """``P(x) = Σ_d a_d(x) e^(-t d) / Z(t)``, with a_d ≥ 0 and x relative to the centre.
+
+    For Mallows, d is the distance. For a noisy sort that compares no pair twice, d is the number
+    of pairs on which the judge is wrong, whether compared or not, and t is the logit of p. The
+    form gives one EM step and one proof of the best centre for all of them.
+
+    Families are frozen dataclasses, so tables can be cached for each.
+    """
+
+    @abstractmethod
+    def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
+        """``[row, t]`` log-probabilities for a pattern that `refine` leaves as it is."""
+
+    @abstractmethod
+    def log_normalizer(self, k: int, ts: Array) -> Array:
+        """``log Z(t)`` for k items."""
+
+    @abstractmethod
+    def formula_cost_ns(self, group: Group) -> float:
+        """Roughly, the time of `log_formula` per row and t."""
+
+    def refine(self, group: Group) -> Group:
+        """The coarsest refinement of a pattern for which there is a formula."""
+        return groups.untied(len(group))
+
+    def swaps_help(self) -> bool:
+        """Whether a search should try swapping distant items even when that is dear."""
+        return False
+
+    def scale(self, k: int) -> float:
+        """The size of a moderate t."""
+        return 1.0
+
+    def step(self, k: int, t: float) -> float:
+        """The step of the forward difference that stands for a derivative in t."""
+        return 1e-6 * (self.scale(k) + abs(t))
+
+    def normalizer_error(self, k: int, t: float) -> float:
+        return 0.0
+
+    def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array | None:
+        return None
+
+    def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
+        """The centres that are best at every t > 0, if a direct search applies."""
+        return None
+
+    def move_gains(self, rows: Rows, weights: Array, center: Array, t: float) -> Array | None:
+        """``[a, b]``: a close estimate of the gain from moving the centre's rank a to b."""
+        return None
+
+    def is_noisy(self, group: Group) -> bool:
+        """Whether nearby centres' simulated values have errors larger than their difference."""
+        return False
+
+    def least_center_chance(self, frequency: float, k: int) -> float:
+        """A low value for the centre's probability, given the top relative frequency."""
+        return frequency
+
+    def pair_law(self, k: int, t: float) -> Array | None:
+        """``[a, b]``: the exact chance that the centre's rank a is put ahead of rank b."""
+        return None
+
+    def rank_law(self, k: int, t: float) -> Array | None:
+        """``[a, position]``: the exact chance that the centre's rank a is put there."""
+        return None
+
+    def log_table(self, k: int, ts: Array) -> Array:
+        """``[order, t]`` for all orders of k items, in lexicographic order."""
+        return self.log_replicates(all_orders(k), groups.untied(k), ts)[:, :, 0]
+
+    def table_cost_ns(self, k: int) -> float:
+        """Per order and t."""
+        return self.formula_cost_ns(groups.untied(k))
+
+    def cost_ns(self, group: Group) -> float:
+        finer = self.refine(group)
+        cost = self.formula_cost_ns(finer)
+        if finer == group:
+            return cost
+        return (cost + 3 * len(group)) * len(completions.plan(group, finer, cost).positions)
+
+    def log_replicates(self, relative: Array, group: Group, ts: Array, seeds: Array | None = None) -> Array:
+        """``[row, t, replicate]`` log-probabilities: one replicate if exact, or else several."""
+        finer = self.refine(group)
+        cost = len(ts) * self.formula_cost_ns(finer)
+        if finer == group:
+            return map_rows(
+                lambda part: self.log_formula(relative[part], group, ts), len(relative), cost, 4
+            )[:, :, None]
+        # Many rows and centres give the same relative row, and completions are dear.
+        relative = groups.sort_within(relative, group)
+        first, inverse = distinct_rows(relative, len(group))
+        relative, plan = relative[first], completions.plan(group, finer, cost / len(ts))
+
+        def work(part: slice) -> Array:
+            expanded = completions.expand(relative[part], plan)
+            return completions.add_up(self.log_replicates(expanded, finer, ts), plan)
+
+        return completions.in_chunks(work, relative, plan, cost)[inverse]
+
+    def draw(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
+        """Relative orders: exact draws where there is a method, or else from a Markov chain."""
+        if t == np.inf:
+            return np.tile(np.arange(k, dtype=np.int16), (n, 1))
+        drawn = self.draw_exactly(k, t, n, rng)
+        if drawn is not None:
+            return drawn
+        untied, ts = groups.untied(k), np.array([t])
+        return draw_from(lambda x: self.log_formula(x, untied, ts)[:, 0], np.arange(k), n, rng)
+
+    def total_normalizer(self, sizes: list[tuple[int, float]], ts: Array) -> Array:
+        """``Σ log Z(t)`` over judges, given the weight of those who saw each number of items."""
+        return sum((weight * self.log_normalizer(k, ts) for k, weight in sizes), np.zeros(len(ts)))
+
+    def em_update(self, sizes: list[tuple[int, float]], m: int, t: float, slope: float) -> float:
+        """The t at which d's mean equals its posterior mean, which is the mean at t less ``slope``."""
+        from scipy.optimize import brentq
+
+        def mean(at: float) -> float:
+            step = self.step(m, at)
+            now, later = self.total_normalizer(sizes, np.array([at, at + step]))
+            return float(now - later) / step
+
+        current = mean(t)
+        if abs(slope) <= 1e-8 * current:
+            return t
+        target, near, reach = current - slope, t, (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1)
+        while True:
+            far = min(max(t + np.sign(slope) * reach, 0.0), LARGE)
+            if (mean(far) - target) * slope <= 0:
+                return brentq(lambda at: mean(at) - target, near, far, xtol=1e-9 * self.scale(m))
+            if far in (0.0, LARGE):
+                return far
+            near, reach = far, 4 * reach

@@ -1,0 +1,211 @@
+"""What follows from the log-probability of complete rankings alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rankmodels._kernels.ordering import move_each
+from rankmodels._kernels.permutations import all_orders, invert
+from rankmodels._types import Array
+from rankmodels.data import groups
+from rankmodels.data.rows import Rows, equal_rows
+from rankmodels.distribution import completions, optimize
+from rankmodels.distribution.completions import Estimate
+from rankmodels.errors import FitError
+from rankmodels.search import local
+from rankmodels.search.optimum import tolerance
+from rankmodels.search.ordering import best_assignment, borda_order, good_linear_order
+
+if TYPE_CHECKING:
+    from rankmodels.distribution.base import RankDistribution, Search
+
+LISTED_ITEMS = 8
+_REFITTED_CENTERS = 12
+
+
+def _complete_cost_ns(k: int) -> float:
+    return 5.0 * k * k
+
+
+def _by_subset(model: RankDistribution, orders: Array) -> Iterator[tuple[Array, Array, dict[str, Any]]]:
+    """For each set of items among the rows: those rows, the items and the restricted values."""
+    m = model.n_items
+    if orders.shape[1] == m:
+        yield np.arange(len(orders)), np.arange(m), dict(model.values)
+        return
+    present = np.sort(orders, axis=1)
+    for index in equal_rows(present, m):
+        items = present[index[0]]
+        values = {n: model.parameters[n].restrict(v, items) for n, v in model.values.items()}
+        yield index, items, values
+
+
+def estimate(model: RankDistribution, rows: Rows) -> Estimate:
+    pieces = []
+    for group, index, order in rows.patterns:
+        for part, items, values in _by_subset(model, order):
+            replicates = _sum_completions(model, np.searchsorted(items, order[part]), group, values)
+            pieces.append((index[part], Estimate.of_replicates(replicates[:, 0])))
+    return Estimate.gather(len(rows), pieces)
+
+
+def _sum_completions(
+    model: RankDistribution, orders: Array, group: groups.Group, values: dict[str, Any]
+) -> Array:
+    k = len(group)
+    if k == 1:
+        return np.zeros((len(orders), 1, 1))
+    center = values.get(model.center_name or "")
+    plan = completions.plan(group, groups.untied(k), _complete_cost_ns(k), center is not None)
+    if center is not None and plan.log_weights is not None:
+        orders = center[groups.sort_within(invert(center)[orders], group)]
+
+    def work(part: slice) -> Array:
+        expanded = completions.expand(orders[part], plan).astype(np.int64)
+        log_p = np.asarray(model.log_complete(expanded, **values), float)
+        return completions.add_up(log_p[:, None, None], plan)
+
+    return completions.in_chunks(work, orders, plan, _complete_cost_ns(k))
+
+
+def cost_ns(rows: Rows) -> float:
+    total = 0.0
+    for group, index, _ in rows.patterns:
+        each = _complete_cost_ns(len(group))
+        n_listed = len(completions.plan(group, groups.untied(len(group)), each).positions)
+        n_calls = 1 if len(group) == rows.n_items else len(index)
+        total += 5e4 * n_calls + len(index) * n_listed * each
+    return total
+
+
+def draw_over(model: RankDistribution, present: Array, rng: np.random.Generator) -> Array:
+    drawn = np.empty(present.shape, np.int16)
+    for index, items, values in _by_subset(model, present):
+
+        def log_p(orders: Array, values: dict[str, Any] = values) -> Array:
+            return model.log_complete(orders.astype(np.int64), **values)
+
+        start = values.get(model.center_name or "", np.arange(len(items)))
+        drawn[index] = items[draw_from(log_p, start, len(index), rng)]
+    return drawn
+
+
+def draw_from(log_p: Callable[[Array], Array], start: Array, n: int, rng: np.random.Generator) -> Array:
+    """Exact draws for up to 8 items. Beyond, the ends of n independent Metropolis chains.
+
+    Each chain takes ``40 m log m`` steps that swap two items or move one, over a span that is
+    log-uniform, so that both concentrated and diffuse distributions mix.
+    """
+    k = len(start)
+    if k <= LISTED_ITEMS:
+        chances = np.exp(log_p(all_orders(k))) if k > 1 else np.ones(1)
+        return all_orders(k)[rng.choice(len(chances), n, p=chances / chances.sum())]
+    orders = np.tile(start.astype(np.int16), (n, 1))
+    current = np.array(log_p(orders))
+    for _ in range(int(40 * k * math.log(k))):
+        source = rng.integers(k, size=n)
+        target = source + (k ** rng.random(n)).astype(int) * (2 * rng.integers(2, size=n) - 1)
+        target = np.where((target < 0) | (target >= k), source, target)
+        proposed = move_each(orders.copy(), rng.random(n) < 0.5, source, target)
+        value = log_p(proposed)
+        accept = value >= current - rng.exponential(size=n)
+        orders[accept], current[accept] = proposed[accept], value[accept]
+    return orders
+
+
+def redraw(rows: Rows, draw: Callable[[Array, Array], Array]) -> Rows:
+    """New rows in the old patterns. ``draw(index, present)`` orders those rows' items."""
+    order, group = rows.filled
+    order = order.copy()
+    for k in np.unique(rows.size):
+        index = np.flatnonzero(rows.size == k)
+        order[index, :k] = draw(index, np.sort(order[index, :k], axis=1))
+    return Rows.regrouped(order, group, rows.size, rows.n_items).with_attributes(rows.attributes)
+
+
+def modal_order(model: RankDistribution) -> Array:
+    """By enumeration up to 8 items; beyond, the best that a local search finds."""
+    m = model.n_items
+
+    def log_p(orders: Array) -> Array:
+        return model.log_rows(Rows.complete(orders))
+
+    if m <= LISTED_ITEMS:
+        return all_orders(m)[log_p(all_orders(m)).argmax()]
+    starts = np.array([leaf.modal_order() for path, leaf in model.leaves() if path] or [np.arange(m)])
+    flat = np.zeros((m, m))
+    landscape = local.Landscape(log_p, lambda _: (flat, flat), _complete_cost_ns(m))
+    return local.local_search(landscape, starts.astype(np.int16)).centers[0]
+
+
+def borda(rows: Rows, weights: Array) -> Array:
+    return borda_order(rows.pair_counts(weights))
+
+
+def hints(rows: Rows, weights: Array) -> Callable[[Array], tuple[Array, Array]]:
+    """Guesses at the gains of moves, from the pairwise and the item × rank counts."""
+    wins, counts = rows.pair_counts(weights), rows.rank_counts(weights)
+    return lambda center: (local.insertion_gains(wins, center), local.swap_gains(counts, center))
+
+
+def likely_centers(center: Array, rows: Rows, weights: Array) -> Array:
+    """Starts for a local search: the current centre, and those that other criteria favour."""
+    kemeny = good_linear_order(rows.pair_counts(weights), kicks=rows.n_items <= 100 and 50)
+    matched = best_assignment(-rows.rank_counts(weights)).centers[0]
+    return np.array([center, kemeny, matched], np.int16)
+
+
+def frequent_rows(rows: Rows, weights: Array, search: Search, chance: Callable[[float], float]) -> Array:
+    """The most frequent complete rows: ``n_candidates`` of them, or all that are frequent enough.
+
+    ``chance(f)`` is a low value for the centre's probability if the top relative frequency is f.
+    A row is kept if it is seen as often as the centre would be in 999 of 1,000 such samples.
+    """
+    complete = [p for p in rows.patterns if p.group == groups.untied(rows.n_items)]
+    if not complete:
+        raise FitError("search='frequent' needs at least one complete row without ties")
+    counts = weights[complete[0].index]
+    n_candidates = search.n_candidates
+    if n_candidates is None:
+        from scipy.stats import binom
+
+        least = binom.ppf(0.001, round(counts.sum()), chance(counts.max() / counts.sum()))
+        n_candidates = max(1, int((counts >= least).sum()))
+    return complete[0].order[np.argsort(-counts, kind="stable")[:n_candidates]]
+
+
+def move_center(
+    model: RankDistribution, rows: Rows, weights: Array, search: Search
+) -> tuple[Any, bool, Array | None, int | None]:
+    """Search at the current continuous values, then refit those at the best few centres."""
+    name, m = model.center_name, model.n_items
+    assert name is not None
+
+    def score(centers: Array) -> Array:
+        return np.array([model.replace(**{name: c}).objective(rows, weights) for c in centers])
+
+    cost = model.cost_ns(rows)
+    landscape = local.Landscape(score, hints(rows, weights), cost)
+    current = model.values[name].astype(np.int16)
+    if search.quick:
+        return model.replace(**{name: local.quick_search(landscape, current)}), False, None, None
+    listed = not search.frequent and math.factorial(min(m, 9)) <= min(720, local.SWEEP_NS / cost)
+    if search.frequent:
+        centers = frequent_rows(rows, weights, search, lambda f: f)
+    elif listed:
+        centers = all_orders(m)
+    else:
+        best = local.local_search(landscape, likely_centers(current, rows, weights)).centers[0]
+        moves, _ = landscape.ranked_moves(best, max(8, min(4 * m, int(local.SWEEP_NS / cost))))
+        centers = np.vstack([best, local.apply_moves(best, *moves)])
+    n_refits = int(np.clip(local.SWEEP_NS / cost / 20 / (1 + len(model.vector())), 1, _REFITTED_CENTERS))
+    finalists = centers[np.argsort(-score(centers), kind="stable")[:n_refits]]
+    runs = [optimize.quasi_newton(model.replace(**{name: c}), rows, weights, 100) for c in finalists]
+    values = np.array([run.value for run in runs])
+    tied = np.flatnonzero(values >= values.max() - tolerance(values.max()))
+    proved = listed and (len(finalists) == len(centers) or not len(model.vector()))
+    return runs[tied[0]].model, proved, finalists[tied], len(centers) if search.frequent else None

@@ -1,0 +1,1 @@
+"""The drivers, restarts and results. Nothing here knows any model."""

@@ -1,0 +1,79 @@
+"""`fit`: the one entry point for every model."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+
+from rankmodels._tasks import generator
+from rankmodels._types import Seed
+from rankmodels.distribution.base import RankDistribution, Search
+from rankmodels.errors import FitWarning
+from rankmodels.fitting.climb import DRIVERS, Settings
+from rankmodels.fitting.restarts import find_maximum
+from rankmodels.fitting.result import FitResult
+
+
+def fit(
+    model: RankDistribution,
+    data: Any,
+    *,
+    method: str | None = None,
+    rng: Seed = None,
+    search: str = "full",
+    n_candidates: int | None = None,
+    n_starts: int | None = None,
+    max_iter: int = 1000,
+) -> FitResult:
+    """Maximise ``Σ_i weight_i log P(row_i)`` over the parameters that ``model`` leaves out.
+
+    Parameters
+    ----------
+    model : RankDistribution
+    data : Rankings or MultiRankings
+    method : {"em", "mle"}, optional
+        Accelerated EM (Varadhan and Roland 2008) or a direct optimiser. Both reach the same
+        maximum; the model names the faster one.
+    rng : int or Generator, optional
+        For a mixture's starts. The default is a fixed seed, so a call always repeats.
+    search : {"full", "frequent"}
+        "frequent" tries as centres only frequent observed rankings, as Jacques and Biernacki
+        (2010) do. It may miss the maximum.
+    n_candidates : int, optional
+        How many rankings that search tries. By default, all that are frequent enough.
+    n_starts : int, optional
+        By default 1, or for a mixture a number that grows with its components.
+    max_iter : int
+        A run that reaches it has not converged.
+
+    Examples
+    --------
+    >>> result = fit(rm.ISR(), rm.datasets.load("rugby"))
+    >>> round(result.llf, 3), result.proved_optimal
+    (-58.679, True)
+    """
+    if not isinstance(model, RankDistribution):
+        raise TypeError(f"the first argument must be a model such as ISR(), not {model!r:.60}")
+    method = model.default_method if method is None else method
+    if method not in DRIVERS:
+        raise ValueError(f"method must be 'em' or 'mle', not {method!r}")
+    if search not in ("full", "frequent") or (n_candidates is not None and search == "full"):
+        raise ValueError("search must be 'full' or 'frequent', and n_candidates needs 'frequent'")
+    for name, count in {"n_candidates": n_candidates, "n_starts": n_starts, "max_iter": max_iter}.items():
+        if count is not None:
+            require_count(name, count)
+    settings = Settings(method, Search(False, search == "frequent", n_candidates), max_iter, n_starts)
+
+    began = time.perf_counter()
+    working, data = model.prepare(data)
+    outcome = find_maximum(working, *data.weighted_rows(), settings, generator(rng))
+    result = FitResult(model, data, settings, outcome, time.perf_counter() - began)
+    for caution in result.cautions:
+        warnings.warn(caution, FitWarning, stacklevel=2)
+    return result
+
+
+def require_count(name: str, count: Any, least: int = 1, most: int = 10**6) -> None:
+    if not isinstance(count, int | np.integer) or not least <= count <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {count!r}")

@@ -1,0 +1,96 @@
+"""The most likely completion of each incomplete row."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankmodels._kernels.permutations import invert
+from rankmodels._tasks import progress
+from rankmodels._types import Array, Labels
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.multi import MultiRankings, MultiRows
+from rankmodels.data.rows import Rows
+from rankmodels.distribution import completions as listing
+
+# log_joint(judges, completed rows): the judges' log-probabilities with their rows replaced.
+LogJoint = Callable[[Array, Rows], Array]
+_CHUNK_ROWS = 200_000
+
+
+def completions(model: Any, data: Any) -> Any:
+    rows, log_p = data.rows, model.log_rows(data.rows)
+    if not isinstance(data, MultiRankings):
+
+        def replaced(judges: Array, completed: Rows) -> Array:
+            attributes = None if rows.attributes is None else rows.attributes.iloc[judges]
+            return model.log_rows(completed.with_attributes(attributes)) - log_p[judges]
+
+        table = _best(rows, replaced, data.items, _guides(model, None))
+        return table.iloc[data.inverse].set_axis(data.index)
+
+    tables = {}
+    for number, (question, items) in enumerate(data.items.items()):
+        answered = np.flatnonzero(rows.codes[number] >= 0)
+
+        def in_context(judges: Array, completed: Rows, number: int = number, answered: Array = answered) -> Array:
+            codes, parts = rows.codes[:, answered[judges]], list(rows.parts)
+            codes[number], parts[number] = np.arange(len(judges)), completed
+            return model.log_rows(MultiRows(tuple(parts), codes)) - log_p[answered[judges]]
+
+        own = rows.parts[number].take(rows.codes[number, answered])
+        table = _best(own, in_context, items, _guides(model, question)).set_axis(answered)
+        asked = np.isin(data.inverse, answered)
+        tables[question] = table.loc[data.inverse[asked]].set_axis(data.index[asked])
+    return tables
+
+
+def _guides(model: Any, question: Any) -> list[Array]:
+    """The central orders from which a local search may start."""
+    leaves = [leaf for path, leaf in model.leaves() if question is None or question in path]
+    return [order for leaf in leaves if (order := leaf.central_order()) is not None]
+
+
+def _best(rows: Rows, log_posterior: LogJoint, items: Labels, guides: list[Array]) -> pd.DataFrame:
+    orderings: list[Any] = [None] * len(rows)
+    chance, proved = np.empty(len(rows)), np.ones(len(rows), bool)
+    for group, index, order in progress(rows.patterns, "Completions", len(rows.patterns)):
+        k = len(group)
+
+        def pick(candidates: Array, judges: Array, k: int = k) -> tuple[Array, Array]:
+            """Each judge's best of ``candidates[judge, candidate]``."""
+            flat = candidates.reshape(-1, k).astype(np.int16)
+            completed = Rows(flat, Rows.complete(flat).group, np.full(len(flat), k, np.int16), len(items))
+            scores = log_posterior(np.repeat(judges, candidates.shape[1]), completed).reshape(len(judges), -1)
+            return candidates[np.arange(len(judges)), scores.argmax(axis=1)], scores.max(axis=1)
+
+        listed = listing.count(group, groups.untied(k)) <= listing.MAX_LISTED
+        options = listing.listed(group, groups.untied(k)) if listed else _swaps(group)
+        step = max(1, _CHUNK_ROWS // len(options))
+        for start in range(0, len(index), step):
+            judges, best = index[start : start + step], order[start : start + step]
+            if listed:
+                best, value = pick(best[:, options], judges)
+            else:
+                starts = [guide[groups.sort_within(invert(guide)[best], group)] for guide in guides]
+                best, value = pick(np.stack([best, *starts], axis=1), judges)
+                for _ in range(k):
+                    before, (best, value) = value, pick(best[:, options], judges)
+                    if (value <= before + 1e-12).all():
+                        break
+            chance[judges], proved[judges] = np.minimum(np.exp(value), 1), listed
+            for judge, ordering in zip(judges, best.tolist(), strict=True):
+                orderings[judge] = tuple(items[i] for i in ordering)
+    return pd.DataFrame({"ordering": orderings, "probability": chance, "proved": proved})
+
+
+def _swaps(group: Group) -> Array:
+    """Staying put, and each swap within a group of positions at most three apart in it."""
+    pairs = [(t[a], t[b]) for t in groups.ties(group) for a, b in combinations(range(len(t)), 2) if b - a <= 3]
+    options = np.tile(np.arange(len(group)), (len(pairs) + 1, 1))
+    for row, (a, b) in enumerate(pairs, 1):
+        options[row, [a, b]] = b, a
+    return options

@@ -1,0 +1,93 @@
+"""The search for a global maximum: short runs from many starts, then bold moves from the best."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankmodels._tasks import progress, run_tasks
+from rankmodels._types import Array
+from rankmodels.distribution.base import RankDistribution
+from rankmodels.distribution.optimize import Run
+from rankmodels.errors import FitError
+from rankmodels.fitting.climb import Settings, Summit, climb, snap, sprint
+
+_SHORT_ROUNDS, _LONG_ROUNDS = 2, 30
+_SLACK = 1e-2
+_ESCAPES_AT_ONCE = 4
+SAME_MAXIMUM = 0.05
+
+
+class Outcome(NamedTuple):
+    summit: Summit
+    start_values: list[float]
+
+
+def find_maximum(
+    model: RankDistribution,
+    rows: Any,
+    weights: Array,
+    settings: Settings,
+    rng: np.random.Generator,
+    warm: RankDistribution | None = None,
+) -> Outcome:
+    """Fit a working model to rows. ``warm`` is a fit to similar data, which joins the starts."""
+    model.require_maximum(rows, weights)
+    n_starts = settings.n_starts or model.n_starts(rows)
+    if n_starts == 1:
+        summit, values = climb(warm or model.start(rows, weights), rows, weights, settings), None
+    else:
+        best, values = _explore(model, rows, weights, n_starts, rng, warm)
+        summit = climb(best.model, rows, weights, settings)
+        trace = [v for v in best.trace if v < summit.run.trace[0]] + summit.run.trace
+        summit = summit._replace(run=summit.run._replace(trace=trace))
+    run = snap(summit.run, rows, weights)
+    if not run.value > -np.inf:
+        raise FitError(f"{model!r} gives some rows probability 0: leave its dispersion to be estimated")
+    return Outcome(summit._replace(run=run._replace(model=run.model.arranged())), values or [run.value])
+
+
+def _explore(
+    model: RankDistribution,
+    rows: Any,
+    weights: Array,
+    n_starts: int,
+    rng: np.random.Generator,
+    warm: RankDistribution | None,
+) -> tuple[Run, list[float]]:
+    """The best run, and the value that each start and each bold move reached."""
+    slack = _SLACK * min(1.0, weights.sum() / 50)
+    starts = run_tasks(partial(_try_start, model, rows, weights, slack), rng.spawn(n_starts), "Starts")
+    if warm is not None:
+        starts.append(sprint(warm, rows, weights, _SHORT_ROUNDS, slack))
+    starts.sort(key=lambda run: -run.value)
+    n_long = -(-n_starts // 4)
+    starts[:n_long] = run_tasks(partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts")
+    best, values = max(starts, key=lambda run: run.value), [run.value for run in starts]
+    failures = 0
+    for _ in progress(range(5 * n_starts), "Reseating"):
+        tries = run_tasks(partial(_try_escape, best, rows, weights, slack), rng.spawn(_ESCAPES_AT_ONCE), "")
+        leader = max((run for run in tries if run), key=lambda run: run.value, default=None)
+        if leader is None:
+            break
+        leader = _go_on(rows, weights, slack, leader)
+        values += [leader.value]
+        failures = 0 if leader.value > best.value + SAME_MAXIMUM else failures + _ESCAPES_AT_ONCE
+        best = max(best, leader, key=lambda run: run.value)
+        if failures >= n_starts:
+            break
+    return best, values
+
+
+def _try_start(model: RankDistribution, rows: Any, weights: Array, slack: float, rng: np.random.Generator) -> Run:
+    return sprint(model.random_start(rows, weights, rng), rows, weights, _SHORT_ROUNDS, slack)
+
+
+def _try_escape(best: Run, rows: Any, weights: Array, slack: float, rng: np.random.Generator) -> Run | None:
+    changed = best.model.escape(rows, weights, rng)
+    return changed and sprint(changed, rows, weights, _SHORT_ROUNDS, slack)
+
+
+def _go_on(rows: Any, weights: Array, slack: float, run: Run) -> Run:
+    after = sprint(run.model, rows, weights, _LONG_ROUNDS, slack)
+    return after._replace(trace=run.trace + after.trace[1:])

@@ -1,0 +1,106 @@
+"""Rows laid out for the Plackett-Luce kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankmodels._kernels.luce import luce_terms
+from rankmodels._threads import checkpoint, map_slices
+from rankmodels._types import Array
+from rankmodels.data import groups
+from rankmodels.data.rows import Rows
+from rankmodels.distribution import completions
+from rankmodels.distribution.completions import Completions, Estimate
+
+_HESSIAN_CELLS = 200_000
+
+
+@dataclass
+class LuceRows:
+    """Rows of blocks. A row with a scattered group is replaced by its completions into blocks.
+
+    ``source`` is each row's original. ``sums`` lists, for the originals of each pattern, where
+    their completions start and how they were made.
+    """
+
+    original: Rows
+    rows: Rows
+    source: Array
+    sums: list[tuple[Array, int, Completions]]
+
+    @classmethod
+    def of(cls, rows: Rows) -> LuceRows:
+        if cls not in rows.memo:
+            rows.memo[cls] = cls._expanded(rows)
+        return rows.memo[cls]
+
+    @classmethod
+    def _expanded(cls, rows: Rows) -> LuceRows:
+        plain, scattered = np.flatnonzero(~rows.scattered), np.flatnonzero(rows.scattered)
+        if not len(scattered):
+            return cls(rows, rows, plain, [])
+        parts, source, sums = [rows.take(plain)], [plain], []
+        for group, index, order in rows.take(scattered).patterns:
+            finer = groups.blocks(group)
+            plan = completions.plan(group, finer, 1e4, guided=False)
+            expanded = completions.expand(order, plan)
+            sums.append((scattered[index], sum(map(len, parts)), plan))
+            source.append(np.repeat(scattered[index], len(plan.positions)))
+            pattern = np.tile(groups.as_array(finer), (len(expanded), 1))
+            parts.append(Rows(expanded, pattern, rows.size[source[-1]], rows.n_items))
+        return cls(rows, Rows.stack(parts), np.concatenate(source), sums)
+
+    @cached_property
+    def count(self) -> Array:
+        """The slots in use: the listed items, and one for a tail."""
+        return self.rows.length + (self.rows.size > self.rows.length)
+
+    @cached_property
+    def chosen(self) -> Array:
+        """1 in each slot that is ahead of some other, as every slot but the last block is."""
+        group = np.pad(self.rows.group, ((0, 0), (0, 1)), constant_values=-1)
+        last = np.take_along_axis(group, self.count[:, None] - 1, axis=1)
+        return ((group >= 0) & (group != last)) * 1.0
+
+    def terms(self, slots: Array, level: int) -> tuple[Array, Array]:
+        """Each row's log-probability and, at level 1, its gradient by slot."""
+
+        def work(part: slice) -> tuple[Array, ...]:
+            return luce_terms(slots[part], self.rows.group[part], self.count[part], level)[:2]
+
+        parts = map_slices(work, len(slots), 3.0 * slots.shape[1] + self._tie_cost_ns)
+        log_p, gradient = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        return log_p, gradient
+
+    @cached_property
+    def _tie_cost_ns(self) -> float:
+        tied = (self.rows.group != np.arange(self.rows.group.shape[1])) & (self.chosen[:, :-1] > 0)
+        return 3000 * tied.sum() / len(self.rows)
+
+    def curvatures(self, slots: Array) -> Iterator[tuple[slice, Array, Array]]:
+        """Gradients and Hessians by slot, a cache-sized run of rows at a time."""
+        step = max(1, _HESSIAN_CELLS // slots.shape[1] ** 2)
+        for start in range(0, len(slots), step):
+            checkpoint()
+            part = slice(start, start + step)
+            yield part, *luce_terms(slots[part], self.rows.group[part], self.count[part], 2)[1:]
+
+    def combine(self, log_p: Array) -> tuple[Estimate, Array | None]:
+        """The original rows' estimate, and each row's share of its original's probability."""
+        if not self.sums:
+            return Estimate(log_p), None
+        n_plain = self.sums[0][1]
+        pieces, shares = [(self.source[:n_plain], Estimate(log_p[:n_plain]))], np.ones(len(log_p))
+        for index, start, plan in self.sums:
+            part = slice(start, start + len(index) * len(plan.positions))
+            replicates = completions.add_up(log_p[part, None, None], plan)[:, 0]
+            pieces.append((index, Estimate.of_replicates(replicates)))
+            shares[part] = completions.shares(log_p[part], plan).ravel()
+        return Estimate.gather(len(self.original), pieces), shares
+
+    def spread(self, weights: Array, shares: Array | None) -> Array:
+        return weights if shares is None else weights[self.source] * shares

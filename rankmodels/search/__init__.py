@@ -1,0 +1,1 @@
+"""Searches over centres that know no model."""

@@ -1,0 +1,158 @@
+"""Local search over orderings: move one item any distance, or swap two."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from rankmodels._kernels.ordering import move_each
+from rankmodels._tasks import progress
+from rankmodels._types import Array
+from rankmodels.search.optimum import MAX_TIES, Optimum, tolerance
+
+# Budgets are in estimated nanoseconds, so the search does not depend on the machine.
+SWEEP_NS = 1.5e9
+_TOTAL_NS = 3e10
+_RESTART_NS = 1.2e8
+_BATCH_NS = 4e6
+_QUICK_MOVES = 6
+_PATIENCE = 30
+
+_SWAP = 1
+
+
+def insertion_gains(wins: Array, center: Array) -> Array:
+    """``[a, b]``: the pairwise agreements gained by moving the centre's rank a to rank b."""
+    margin = (wins - wins.T)[np.ix_(center, center)]
+    earlier = np.cumsum(np.tril(margin)[:, ::-1], axis=1)[:, ::-1]
+    return earlier - np.cumsum(np.triu(margin), axis=1)
+
+
+def swap_gains(counts: Array, center: Array) -> Array:
+    """``[a, b]``: the matches of item and position gained by swapping ranks a and b."""
+    change = counts[center] - counts[center, np.arange(len(center))][:, None]
+    return change + change.T
+
+
+def apply_moves(center: Array, kind: Array, source: Array, target: Array) -> Array:
+    """One new ordering per move."""
+    return move_each(np.tile(center, (len(kind), 1)), kind == _SWAP, source, target)
+
+
+def apply_disjoint_gains(center: Array, gains: Array, least: float) -> Array:
+    """Make the best insertions whose spans do not overlap, and whose gains therefore add."""
+    center, touched = center.copy(), np.zeros(len(center), bool)
+    targets = gains.argmax(axis=1)
+    for source in np.argsort(-gains.max(axis=1), kind="stable"):
+        target = targets[source]
+        span = slice(min(source, target), max(source, target) + 1)
+        if gains[source, target] > least and not touched[span].any():
+            center[span], touched[span] = np.roll(center[span], np.sign(source - target)), True
+    return center
+
+
+@dataclass
+class Landscape:
+    """A score to maximise over orderings.
+
+    ``score`` takes an array of orderings. ``hints`` guesses the gain of each insertion and of
+    each swap (or None to leave that kind out), so that likely moves are tried first.
+    """
+
+    score: Callable[[Array], Array]
+    hints: Callable[[Array], tuple[Array | None, Array | None]]
+    cost_ns: float
+    overhead_ns: float = 1e5
+    spent_ns: float = 0.0
+
+    def evaluate(self, centers: Array) -> Array:
+        self.spent_ns += self.overhead_ns + len(centers) * self.cost_ns
+        return self.score(centers)
+
+    def ranked_moves(self, center: Array, width: int) -> tuple[Array, Array | None]:
+        """The ``width`` likeliest moves as (kind, source, target), and the insertion hints."""
+        m = len(center)
+        gap = np.arange(m) - np.arange(m)[:, None]
+        inserts, swaps = self.hints(center)
+        self.spent_ns += 1e5 + 50 * m * m
+        allowed = ((gap != 0) & (gap != -1), gap > (inserts is not None))
+        lists = []
+        for kind, gains in enumerate((inserts, swaps)):
+            if gains is not None:
+                source, target = np.nonzero(allowed[kind])
+                best = np.argsort(-gains[source, target], kind="stable")[:width]
+                lists.append([np.arange(len(best)), np.full(len(best), kind), source[best], target[best]])
+        moves = np.hstack(lists)
+        return moves[1:, np.argsort(moves[0], kind="stable")[:width]], inserts
+
+    def climb(self, center: Array, value: float, width: int, steps: Iterable[int]) -> tuple[Array, float]:
+        """Take improving moves until none of the ``width`` likeliest is one.
+
+        Returns the ordering with any tied neighbours after it, and the score.
+        """
+        ties = [center[None]]
+        for _ in steps:
+            moves, inserts = self.ranked_moves(center, width)
+            start, size = 0, max(2, int(_BATCH_NS / self.cost_ns / 4))
+            while start < moves.shape[1]:
+                batch = apply_moves(center, *moves[:, start : start + size])
+                if start == 0 and inserts is not None:
+                    joint = apply_disjoint_gains(center, inserts, 0.0)
+                    if not (joint == center).all() and not (joint == batch).all(axis=1).any():
+                        batch = np.vstack([batch, joint])
+                scores = self.evaluate(batch)
+                if scores.max() > value + tolerance(value):
+                    center, value = batch[scores.argmax()], float(scores.max())
+                    ties = [center[None]]
+                    break
+                ties.append(batch[scores >= value - tolerance(value)])
+                start, size = start + size, min(2 * size, 1024)
+            else:
+                break
+            if self.spent_ns > _TOTAL_NS:
+                break
+        return np.vstack(ties)[:MAX_TIES], value
+
+
+def quick_search(landscape: Landscape, center: Array) -> Array:
+    """One step among a few likely moves."""
+    value = float(landscape.evaluate(center[None])[0])
+    return landscape.climb(center, value, _QUICK_MOVES, range(1))[0][0]
+
+
+def local_search(landscape: Landscape, starts: Array) -> Optimum:
+    """Climb from the best start, and then from the others and from shaken optima while cheap."""
+    m = starts.shape[1]
+    starts = starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])]
+    values = landscape.evaluate(starts)
+    waiting = list(starts[np.argsort(-values, kind="stable")])
+    full_width = max(16, int(SWEEP_NS / landscape.cost_ns))
+    best, top = landscape.climb(waiting.pop(0), values.max(), full_width, progress(count(), "Centre"))
+    rng, limit, failures = np.random.default_rng(0), landscape.spent_ns + _RESTART_NS, 0
+    while failures < _PATIENCE and landscape.spent_ns + 2 * m * landscape.cost_ns < limit:
+        center = waiting.pop(0) if waiting else _shake(best[0], rng)
+        found, value = landscape.climb(center, landscape.evaluate(center[None])[0], 4 * m, count())
+        failures += 1
+        if value > top + tolerance(top):
+            best, top = landscape.climb(found[0], value, full_width, count())
+            failures, limit = 0, min(landscape.spent_ns + _RESTART_NS, _TOTAL_NS)
+    return Optimum(best, False)
+
+
+def _shake(center: Array, rng: np.random.Generator) -> Array:
+    for _ in range(rng.integers(2, 6)):
+        ends = rng.integers(len(center), size=(2, 1))
+        center = apply_moves(center, rng.integers(2, size=1), *ends)[0]
+    return center
+
+
+def follow_gains(gains: Callable[[Array], Array], center: Array, least: float, sweeps: int) -> Array:
+    """Move by estimated gains alone, for scores too noisy to confirm a small one."""
+    seen = set()
+    for _ in progress(range(sweeps), "Centre", sweeps):
+        seen.add(center.tobytes())
+        center = apply_disjoint_gains(center, gains(center), least)
+        if center.tobytes() in seen:
+            break
+    return center
