@@ -1,13 +1,88 @@
+"""Exact, fast models for rank data."""
+
+import importlib
+from typing import Any
+
 from rankmodels import datasets, distances
 from rankmodels.data.multi import MultiRankings
+from rankmodels.data.preflib import read_preflib, write_preflib
 from rankmodels.data.rankings import Rankings
+from rankmodels.data.table import read_table
+from rankmodels.distribution.base import RankDistribution
+from rankmodels.distribution.domains import Center, Concentration, Real, Worths
+from rankmodels.errors import FitError, FitWarning
 from rankmodels.fitting.fit import fit
-from rankmodels.models.isr import ISR
-from rankmodels.models.mallows import Mallows
-from rankmodels.models.uniform import Uniform
-from rankmodels.models.quicksort import NoisyQuicksort
-from rankmodels.models.plackett_luce import PlackettLuce
+from rankmodels.fitting.result import FitResult
+from rankmodels.inference.bootstrap import BootstrapResult, bootstrap
+from rankmodels.inference.by_group import fit_groups
+from rankmodels.inference.clusters import choose_clusters, cluster_test
+from rankmodels.inference.comparison import compare, vuong_test
+from rankmodels.inference.divergence import kl_divergence
+from rankmodels.inference.goodness import goodness_of_fit
+from rankmodels.inference.likelihood_ratio import center_test
+from rankmodels.inference.model_free import group_test, uniformity_test
+from rankmodels.inference.outcome import TestResult
+from rankmodels.inference.residuals import residuals
 from rankmodels.models.generalized_mallows import GeneralizedMallows
-from rankmodels.models.logit import RankOrderedLogit
-from rankmodels.models.mixture import Mixture
 from rankmodels.models.independent import Independent
+from rankmodels.models.isr import ISR
+from rankmodels.models.logit import RankOrderedLogit
+from rankmodels.models.mallows import Mallows
+from rankmodels.models.mixture import Mixture
+from rankmodels.models.plackett_luce import PlackettLuce
+from rankmodels.models.quicksort import NoisyQuicksort
+from rankmodels.models.uniform import Uniform
+from rankmodels.storage import load, save
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BootstrapResult",
+    "Center",
+    "Concentration",
+    "FitError",
+    "FitResult",
+    "FitWarning",
+    "GeneralizedMallows",
+    "ISR",
+    "Independent",
+    "Mallows",
+    "Mixture",
+    "MultiRankings",
+    "NoisyQuicksort",
+    "PlackettLuce",
+    "RankDistribution",
+    "RankOrderedLogit",
+    "Rankings",
+    "Real",
+    "TestResult",
+    "Uniform",
+    "Worths",
+    "bootstrap",
+    "center_test",
+    "choose_clusters",
+    "cluster_test",
+    "compare",
+    "datasets",
+    "distances",
+    "fit",
+    "fit_groups",
+    "goodness_of_fit",
+    "group_test",
+    "kl_divergence",
+    "load",
+    "read_preflib",
+    "read_table",
+    "residuals",
+    "save",
+    "uniformity_test",
+    "vuong_test",
+    "write_preflib",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Modules with heavy imports load on first use."""
+    if name in ("plotting", "testing"):
+        return importlib.import_module(f"rankmodels.{name}")
+    raise AttributeError(f"module 'rankmodels' has no attribute {name!r}")

@@ -50,19 +50,18 @@ def ranks(rows: Rows, missing: str | None) -> Array:
     return table
 
 
-def _refuse_scattered(rows: Rows, action: str) -> None:
-    if rows.scattered.any():
-        raise ValueError(f"rows with unknown positions between known ones cannot be {action}")
+def mean_positions(rows: Rows) -> Array:
+    """``[row, item]``: the mean of the positions that the item may hold; NaN if it is absent."""
+    group = rows.filled[1]
+    cell = (np.arange(len(rows))[:, None] * (group.shape[1] + 1) + group + 1).ravel()
+    sums = np.bincount(cell, np.tile(np.arange(group.shape[1]), len(rows)))
+    return _by_item(rows, (sums[cell] / np.bincount(cell)[cell]).reshape(group.shape), np.nan)
 
 
 def scores(rows: Rows) -> Array:
-    _refuse_scattered(rows, "written as scores: use to_ranks")
-    group = rows.filled[1]
-    row, _ = np.nonzero(group >= 0)
-    members = np.zeros(group.shape, int)
-    np.add.at(members, (row, group[group >= 0]), 1)
-    behind = rows.size[:, None] - group - np.take_along_axis(members, group, axis=1)
-    return _by_item(rows, behind.astype(float), np.nan)
+    if rows.scattered.any():
+        raise ValueError("rows with unknown positions between known ones have no scores: use to_ranks")
+    return rows.size[:, None] - 1 - mean_positions(rows)
 
 
 def blocks(order: list[int], group: list[int]) -> list[list[int] | None]:

@@ -18,6 +18,11 @@ from rankmodels.data import cells, tables
 _REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote")
 
 
+def with_weight(rows: Any, weights: Array) -> tuple[Any, Array]:
+    used = np.flatnonzero(weights)
+    return (rows, weights) if len(used) == len(rows) else (rows.take(used), weights[used])
+
+
 class JudgeData(ABC):
     """Input rows that point into a table of distinct rows.
 
@@ -109,8 +114,7 @@ class JudgeData(ABC):
 
     def weighted_rows(self) -> tuple[Any, Array]:
         """The distinct rows that have any weight, and their weights."""
-        used = np.flatnonzero(self.counts)
-        return (self.rows, self.counts) if len(used) == len(self.rows) else (self.rows.take(used), self.counts[used])
+        return with_weight(self.rows, self.counts)
 
     def unmerged(self, attributes: pd.DataFrame) -> Self:
         """The same data with a stored row for each input row, carrying these attributes."""

@@ -12,7 +12,7 @@ from rankmodels.data import cells
 from rankmodels.data.assemble import Slots
 from rankmodels.data.rows import ITEM
 
-_POSITION_CODES = {"": np.nan, "undervote": np.nan, "overvote": cells.OVERVOTE}
+POSITION_CODES = {"": np.nan, "undervote": np.nan, "overvote": cells.OVERVOTE}
 
 
 def _by_item(rank: Array, frame: pd.DataFrame, weights: Array | None) -> Slots:
@@ -106,7 +106,7 @@ def _flatten(rows: list[Any], index: pd.Index) -> tuple[Array, Array, Array]:
 def from_orderings(
     table: Any, items: Iterable[Hashable] | None, weights: Any, codes: Mapping[Any, float]
 ) -> Slots:
-    codes = {**_POSITION_CODES, **codes}
+    codes = {**POSITION_CODES, **codes}
     grid = None
     if isinstance(table, pd.DataFrame | np.ndarray) and table.ndim == 2:
         frame, weights = cells.split_weights(cells.as_frame(table), weights)

@@ -300,7 +300,7 @@ class Rankings(JudgeData):
         return frame if (self._weights == 1).all() else frame.assign(weight=self._weights[row])
 
     def to_scores(self) -> pd.DataFrame:
-        """Borda scores, for `from_scores`: how many items each item is ahead of."""
+        """Borda scores, for `from_scores`: the items that each is ahead of, and half those tied."""
         table = exports.scores(self.rows)[self.inverse]
         return pd.DataFrame(table, self.index, tables.label_index(self.items))
 

@@ -264,6 +264,10 @@ class RankDistribution(Parametrized):
         """The plain models inside, each with its component number and question, if any."""
         yield (), self
 
+    def with_leaf(self, path: Labels, leaf: Any) -> Any:
+        """The same model with one of its `leaves` replaced."""
+        return leaf
+
     def cautions(self, rows: Any, weights: Array) -> list[str]:
         """What is degenerate about a fit."""
         return []

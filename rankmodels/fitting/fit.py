@@ -25,6 +25,7 @@ def fit(
     n_candidates: int | None = None,
     n_starts: int | None = None,
     max_iter: int = 1000,
+    warn: bool = True,
 ) -> FitResult:
     """Maximise ``Σ_i weight_i log P(row_i)`` over the parameters that ``model`` leaves out.
 
@@ -46,6 +47,8 @@ def fit(
         By default 1, or for a mixture a number that grows with its components.
     max_iter : int
         A run that reaches it has not converged.
+    warn : bool
+        Whether to give the result's ``cautions`` as warnings too.
 
     Examples
     --------
@@ -64,14 +67,17 @@ def fit(
         if count is not None:
             require_count(name, count)
     settings = Settings(method, Search(False, search == "frequent", n_candidates), max_iter, n_starts)
-
-    began = time.perf_counter()
-    working, data = model.prepare(data)
-    outcome = find_maximum(working, *data.weighted_rows(), settings, generator(rng))
-    result = FitResult(model, data, settings, outcome, time.perf_counter() - began)
-    for caution in result.cautions:
+    result = fit_with(settings, model, data, generator(rng))
+    for caution in result.cautions if warn else ():
         warnings.warn(caution, FitWarning, stacklevel=2)
     return result
+
+
+def fit_with(settings: Settings, model: RankDistribution, data: Any, rng: np.random.Generator) -> FitResult:
+    began = time.perf_counter()
+    working, data = model.prepare(data)
+    outcome = find_maximum(working, *data.weighted_rows(), settings, rng)
+    return FitResult(model, data, settings, outcome, time.perf_counter() - began)
 
 
 def require_count(name: str, count: Any, least: int = 1, most: int = 10**6) -> None:

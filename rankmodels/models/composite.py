@@ -34,6 +34,10 @@ class Composite(RankDistribution, ABC):
         for key, part in self._keyed():
             yield from (((key, *path), leaf) for path, leaf in part.leaves())
 
+    def with_leaf(self, path: Labels, leaf: Any) -> Self:
+        parts = (part.with_leaf(path[1:], leaf) if key == path[0] else part for key, part in self._keyed())
+        return self.with_parts(parts).copy_with(sizes=None)
+
     def unset(self) -> list[str]:
         return list(dict.fromkeys([*self.free, *(name for part in self.parts for name in part.unset())]))
 
@@ -53,7 +57,7 @@ class Composite(RankDistribution, ABC):
         return np.concatenate([super().vector(), *(part.vector() for part in self.parts)])
 
     def vector_sizes(self) -> list[int]:
-        if "sizes" not in self.__dict__:
+        if self.__dict__.get("sizes") is None:
             self.__dict__["sizes"] = [len(super().vector()), *(len(part.vector()) for part in self.parts)]
         return self.__dict__["sizes"]
 

@@ -1,0 +1,105 @@
+"""A CSV file or a sheet as a grid of trimmed text, indexed by its row numbers from 1."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from rankmodels.data.rows import MAX_ITEMS
+from rankmodels.data.text import read_text
+
+DELIMITERS = ",;\t|"
+NO_DELIMITER = "\x1f"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SAMPLED_ROWS = 1000
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))
+
+
+def clean(cell: Any) -> str:
+    """The same text however it was spaced or its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).split())
+
+
+def read_grid(
+    path: str | Path, sep: str | None, encoding: str, sheet: str | int | None, single: str | bool = False
+) -> pd.DataFrame:
+    """``single`` names a column of delimited cells, or is True if that may be the only one."""
+    if Path(path).suffix.lower() in _WORKBOOKS:
+        raw = _read_sheet(path, sheet)
+    elif sheet is not None:
+        raise ValueError(f"sheet is for workbooks, which {Path(path).name} is not")
+    else:
+        raw = _read_delimited(read_text(path, encoding), sep, single)
+    columns = {}
+    for name in raw.columns:
+        codes, cells = pd.factorize(raw[name])
+        texts = np.array([*map(clean, cells), ""], object)
+        if (texts != "").any():
+            columns[len(columns)] = texts[codes]
+    if not columns:
+        raise ValueError(f"{Path(path).name} is empty")
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(raw) + 1, name="row"), dtype=object)
+
+
+def _read_sheet(path: str | Path, sheet: str | int | None) -> pd.DataFrame:
+    try:
+        sheets = pd.read_excel(Path(path), sheet, header=None, dtype=str, keep_default_na=False)
+    except BadZipFile:
+        raise ValueError(f"{Path(path).name} is not a whole workbook") from None
+    if sheet is not None:
+        return sheets
+    used = [name for name, table in sheets.items() if table.size]
+    if len(used) > 1:
+        raise ValueError(f"the workbook has the sheets {used}: choose one with sheet=")
+    return sheets[used[0]] if used else pd.DataFrame()
+
+
+def _read_delimited(text: str, sep: str | None, single: str | bool) -> pd.DataFrame:
+    if "\0" in text:
+        raise ValueError("the file is not text in this encoding: save it as UTF-8, or pass encoding='utf-16'")
+    if stated := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
+        sep, text = sep or stated[1], text[stated.end() :]
+    text = text.rstrip("\r\n\x1a")
+    try:
+        sep = sep or _delimiter(text, single)
+        width = max(map(len, _sample(text, sep)), default=0)
+        if width > 2 * MAX_ITEMS:
+            raise ValueError(f"{width:,} columns is past the limit of {2 * MAX_ITEMS:,}")
+        options = {"header": None, "dtype": object, "na_filter": False, "skip_blank_lines": False}
+        return pd.read_csv(io.StringIO(text), sep=sep, names=range(width + 1), skipinitialspace=True, **options)
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise ValueError(f"the file is not a table; look for a stray quote or {sep or 'delimiter'!r}: {error}") from None
+
+
+def _sample(text: str, sep: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=sep, skipinitialspace=True)
+    return list(islice(reader, _SAMPLED_ROWS))
+
+
+def _delimiter(text: str, single: str | bool) -> str:
+    """The delimiter that splits most rows, and splits them most evenly."""
+    samples = {sep: [row for row in _sample(text, sep) if row] for sep in DELIMITERS}
+
+    def merit(sep: str) -> tuple[int, int, int]:
+        widths = Counter(len(row) for row in samples[sep] if len(row) > 1)
+        width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
+        return widths.total(), count, width
+
+    if not single:
+        return max(DELIMITERS, key=merit)
+    # The cells are split by a delimiter of their own, so only the header can tell.
+    heads = {sep: rows[:1] if single is True else rows[:20] for sep, rows in samples.items()}
+    splitting = [
+        sep
+        for sep, rows in heads.items()
+        if any(len(row) > 1 and (single is True or clean(single) in map(clean, row)) for row in rows)
+    ]
+    return max(splitting, key=merit, default=NO_DELIMITER)

@@ -1,0 +1,1 @@
+"""Comparison, uncertainty and tests, for any model."""

@@ -1,0 +1,70 @@
+"""Choosing the number of clusters."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from rankmodels._tasks import generator, progress
+from rankmodels._types import Seed
+from rankmodels.distribution.base import RankDistribution
+from rankmodels.fitting.fit import fit
+from rankmodels.inference.comparison import cross_validate, fit_figures, fit_or_reason, fixed_seed
+from rankmodels.inference.likelihood_ratio import bootstrap_ratio
+from rankmodels.inference.outcome import TestResult
+from rankmodels.models.mixture import Mixture
+
+
+def choose_clusters(
+    model: RankDistribution,
+    data: Any,
+    n_components: Iterable[int] = range(1, 5),
+    *,
+    cv: int | None = None,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Fit mixtures of ``model`` with each number of components; the least BIC or ICL is best.
+
+    ``ICL = BIC + 2 entropy`` (Biernacki, Celeux and Govaert 2000) favours clusters that are well
+    apart. ``cv`` adds the held-out log-likelihood. ``fit(Mixture(model, k), data, rng=rng)`` gives
+    the fit behind a row.
+
+    Examples
+    --------
+    >>> truth = Mixture([rm.ISR(list("abcde"), 0.9), rm.ISR(list("ceadb"), 0.9)], proportions=[0.7, 0.3])
+    >>> int(choose_clusters(rm.ISR(), truth.sample(300, rng=1), range(1, 4))["bic"].idxmin())
+    2
+    """
+    if not isinstance(n_components, Iterable):
+        raise TypeError("n_components must be the numbers to try, such as range(1, 5)")
+    mixtures, rows, seed = {k: Mixture(model, k) for k in n_components}, [], fixed_seed(rng)
+    for mixture in progress(mixtures.values(), "Clusters", len(mixtures)):
+        result = fit_or_reason(mixture, data, rng=seed)
+        if isinstance(result, str):
+            rows.append({"note": result})
+            continue
+        more = {name: getattr(result, name) for name in ("icl", "entropy", "n_best_starts")}
+        rows.append({**fit_figures(result), **more})
+        if cv is not None:
+            rows[-1]["cv_llf"] = cross_validate(result, data, cv, seed, n_jobs)
+    columns = ["llf", "df", "aic", "bic", "icl", "entropy", *["cv_llf"] * (cv is not None), "n_best_starts", "time"]
+    columns += [name for name in ("llf_se", "note") if any(row.get(name) for row in rows)]
+    return pd.DataFrame(rows, pd.Index(list(mixtures), name="n_components"), columns)
+
+
+def cluster_test(
+    model: RankDistribution, data: Any, n_components: int, n_boot: int = 199, rng: Seed = None, *, n_jobs: int | None = None
+) -> TestResult:
+    """Test k clusters against k + 1 by the bootstrap of ``2 (llf of k + 1 - llf of k)``.
+
+    See McLachlan (1987), Applied Statistics 36.
+
+    Examples
+    --------
+    >>> cluster_test(rm.Mallows(), rm.datasets.load("rugby"), 1, n_boot=19).pvalue > 0.05
+    True
+    """
+    rng = generator(rng)
+    null, wider = (fit(Mixture(model, k), data, rng=rng, warn=False) for k in (n_components, n_components + 1))
+    return bootstrap_ratio(f"{n_components} against {n_components + 1} clusters", null, wider, n_boot, rng, n_jobs)

@@ -1,0 +1,86 @@
+"""Goodness of fit by a parametric bootstrap."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankmodels._tasks import generator
+from rankmodels._types import Array, Seed
+from rankmodels.data.multi import MultiRows
+from rankmodels.data.rows import distinct_rows
+from rankmodels.distribution.base import RankDistribution
+from rankmodels.fitting.result import FitResult
+from rankmodels.inference import resampling, residuals
+from rankmodels.inference.outcome import TestResult, resampled_test
+
+_EXPECTATION_DRAWS = 4000
+
+
+def goodness_of_fit(
+    result: FitResult, n_boot: int = 999, rng: Seed = None, *, statistic: str = "pearson", n_jobs: int | None = None
+) -> TestResult:
+    """Test a fitted model against samples drawn from it, each of which is refitted.
+
+    Each simulated judge keeps the items and the gaps of a real one.
+
+    Parameters
+    ----------
+    statistic : {"pearson", "pairwise", "rank"}
+        Pearson's ``Σ (observed - expected)² / expected`` over all possible rows, as in Jacques
+        and Biernacki (2010), or the sum of squared `residuals`. The last two keep their power
+        when there are far more orderings than judges.
+
+    Examples
+    --------
+    >>> test = goodness_of_fit(rm.fit(rm.ISR(), rm.datasets.load("rugby")), n_boot=99, rng=1)
+    >>> test.pvalue > 0.05
+    True
+    """
+    if statistic not in ("pearson", *residuals.TABLES):
+        raise ValueError(f"statistic must be 'pearson', 'pairwise' or 'rank', not {statistic!r}")
+    rng, (rows, weights) = generator(rng), result.data.weighted_rows()
+    judges = resampling.one_row_per_judge(result.fitted, rows, weights)
+    observed = _measure(statistic, result.fitted, rows, weights, rng)
+    task = partial(_simulated, statistic, resampling.Refitter.of(result), judges)
+    values = resampling.replicate(task, n_boot, rng, n_jobs, "Goodness of fit")
+    test = resampled_test(f"Goodness of fit ({statistic})", observed, values)
+    if statistic != "pearson":
+        return test
+    if len(rows) > 0.8 * len(judges) and len(judges) > 25:
+        sparse = "Most rows are unique, so Pearson's statistic has little power: use statistic='pairwise'."
+        test = replace(test, note=f"{sparse} {test.note}".strip())
+    with np.errstate(over="ignore"):
+        observed, simulated = (np.expm1(v) * len(judges) for v in (observed, np.asarray(test.simulated)))
+    return replace(test, statistic=float(observed), simulated=simulated)
+
+
+def _simulated(statistic: str, refit: resampling.Refitter, judges: Any, rng: np.random.Generator) -> float:
+    rows, weights = resampling.simulate(refit.fitted, judges, rng)
+    return _measure(statistic, refit.nearby(rows, weights, rng).model, rows, weights, rng)
+
+
+def _measure(statistic: str, model: RankDistribution, rows: Any, weights: Array, rng: np.random.Generator) -> float:
+    """For Pearson, ``log(1 + X²/n)``, which does not overflow."""
+    if statistic == "pearson":
+        stratum = _strata(rows)
+        log_expected = np.log(np.bincount(stratum, weights))[stratum] + model.log_rows(rows)
+        return float(np.logaddexp.reduce(2 * np.log(weights) - log_expected) - np.log(weights.sum()))
+    expected = residuals.expected_tables(model, rows, weights, statistic, _EXPECTATION_DRAWS, rng)
+    pairs = zip(residuals.count_tables(rows, weights, statistic), expected, strict=True)
+    total = sum(float((residuals.standardize(*pair, statistic) ** 2).sum()) for pair in pairs)
+    return total / 2 if statistic == "pairwise" else total
+
+
+def _strata(rows: Any) -> Array:
+    """A number for each set of judges whose rows are outcomes of the same experiment."""
+    if isinstance(rows, MultiRows):
+        own = [np.append(_strata(part), -1)[codes] for part, codes in zip(rows.parts, rows.codes, strict=True)]
+        return distinct_rows(np.array(own).T, np.max(own) + 1)[1]
+    if rows.attributes is not None:
+        return np.arange(len(rows))
+    if rows.is_complete:
+        return np.zeros(len(rows), int)
+    seen = np.where((rows.size < rows.n_items)[:, None], np.sort(rows.order, axis=1), -1)
+    return distinct_rows(np.hstack([rows.group, seen, rows.size[:, None]]), rows.n_items)[1]

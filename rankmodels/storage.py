@@ -1,0 +1,122 @@
+"""Models as versioned JSON."""
+
+import datetime
+import json
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rankmodels.data.cells import plain
+from rankmodels.distribution.base import RankDistribution
+from rankmodels.fitting.result import FitResult
+from rankmodels.models.generalized_mallows import GeneralizedMallows
+from rankmodels.models.independent import Independent
+from rankmodels.models.isr import ISR
+from rankmodels.models.logit import RankOrderedLogit
+from rankmodels.models.mallows import Mallows
+from rankmodels.models.mixture import Mixture
+from rankmodels.models.plackett_luce import PlackettLuce
+from rankmodels.models.quicksort import NoisyQuicksort
+from rankmodels.models.uniform import Uniform
+
+FORMAT_VERSION = 1
+_BUILT_IN = (ISR, NoisyQuicksort, Mallows, GeneralizedMallows, PlackettLuce, RankOrderedLogit, Uniform, Mixture, Independent)
+_NAME = r"(?:[^\W\d]\w*|`[\w .-]+`)"
+_HARMLESS_CALL = re.compile(rf"(?<![\w.])(?:C|center|scale|log|np\.log|poly)\({_NAME}(?:, ?\d+)?\)")
+_PLAIN_FORMULA = re.compile(rf"(?:{_NAME}(?![\w(]|\s+\()|[\d\s+*:/~^()-])*")
+
+
+def save(model: RankDistribution | FitResult, path: str | Path) -> None:
+    """Write a model, or a fit's ``distribution``, as JSON that `load` reads back equal.
+
+    Examples
+    --------
+    >>> result = rm.fit(rm.ISR(), rm.datasets.load("rugby"))
+    >>> save(result, folder / "isr.json")
+    >>> load(folder / "isr.json") == result.distribution
+    True
+    """
+    model = model.distribution if isinstance(model, FitResult) else model
+    if not isinstance(model, RankDistribution):
+        raise TypeError(f"save takes a model or a fit, not {type(model).__name__}")
+    document = {"format": "rankmodels", "version": FORMAT_VERSION, "model": _encode(model)}
+    Path(path).write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def load(
+    path: str | Path, *, models: Iterable[type[RankDistribution]] = (), trust_formula: bool = False
+) -> Any:
+    """Read a model written by `save`. ``models`` lists your own classes, if it uses any.
+
+    A formula is Python code. One that does more than combine columns with C, center, scale, log
+    and poly is refused unless ``trust_formula`` is set.
+    """
+    classes = {model.__name__: model for model in (*_BUILT_IN, *models)}
+    try:
+        document = json.loads(Path(path).read_bytes())
+        if document["format"] != "rankmodels" or "class" not in document["model"]:
+            raise KeyError("format")
+        if document["version"] != FORMAT_VERSION:
+            raise ValueError(f"{path} has format version {document['version']!r}: upgrade rankmodels")
+        return _decode(document["model"], classes, trust_formula)
+    except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError) as error:
+        raise ValueError(f"{path} is not a model written by rankmodels.save ({error!r})") from None
+
+
+def _encode(value: Any) -> Any:
+    value = plain(value)
+    if isinstance(value, RankDistribution):
+        return {"class": type(value).__name__, "arguments": {k: _encode(v) for k, v in value.arguments().items()}}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return [_encode(each) for each in value]
+    if isinstance(value, tuple):
+        return {"tuple": _encode(list(value))}
+    if isinstance(value, dict | pd.Series):
+        return {"pairs": [[_encode(key), _encode(each)] for key, each in value.items()]}
+    if isinstance(value, datetime.date):
+        return {"timestamp" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
+    if isinstance(value, pd.DataFrame):
+        return {"index": _encode(value.index.tolist()), "columns": [_column(*c) for c in value.items()]}
+    raise TypeError(f"cannot save a {type(value).__name__}: use text, numbers, dates or tuples as labels")
+
+
+def _column(name: Any, column: pd.Series) -> dict[str, Any]:
+    encoded = {"name": _encode(name), "values": _encode(column.astype(object).where(column.notna(), math.nan).tolist())}
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        encoded["levels"] = _encode(column.cat.categories.tolist())
+    return encoded
+
+
+def _decode(value: Any, classes: dict[str, Any], trust_formula: bool) -> Any:
+    def inner(part: Any) -> Any:
+        return _decode(part, classes, trust_formula)
+
+    if isinstance(value, list):
+        return [inner(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if "class" in value:
+        if value["class"] not in classes:
+            raise ValueError(f"the file holds a {value['class']}: pass its class in models=[...]")
+        arguments = {name: inner(each) for name, each in value["arguments"].items()}
+        formula = arguments.get("formula", "")
+        if not trust_formula and not _PLAIN_FORMULA.fullmatch(_HARMLESS_CALL.sub("x", formula)):
+            raise ValueError(f"the formula {formula!r} runs as Python code: pass trust_formula=True if it is yours")
+        return classes[value["class"]](**arguments)
+    if "columns" in value:
+        columns = {
+            inner(c["name"]): pd.Categorical(inner(c["values"]), inner(c["levels"])) if "levels" in c else inner(c["values"])
+            for c in value["columns"]
+        }
+        return pd.DataFrame(columns, pd.Index(inner(value["index"])))
+    ((tag, content),) = value.items()
+    readers = {"float": float, "tuple": tuple, "pairs": dict, "timestamp": pd.Timestamp, "date": datetime.date.fromisoformat}
+    return readers[tag](inner(content))
