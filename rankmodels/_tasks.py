@@ -12,8 +12,8 @@ from rankmodels._types import Seed
 T = TypeVar("T")
 
 _QUIET_SECONDS = 2.0
-# Shorter tasks spend their time holding the GIL, and threads would only slow them.
-_WORTH_THREADS_SECONDS = 0.008
+# On smaller data a task holds the GIL most of the time, and threads would only slow it.
+_WORTH_THREADS_CELLS = 20_000
 
 
 def generator(rng: Seed) -> np.random.Generator:
@@ -33,30 +33,24 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterat
 
 
 def run_tasks(
-    task: Callable[[Any], T], inputs: Sequence[Any], label: str, n_jobs: int | None = None
+    task: Callable[[Any], T], inputs: Sequence[Any], label: str, size: int, n_jobs: int | None = None
 ) -> list[T]:
-    """``task`` of each input, in order. A backend chosen with ``joblib.parallel_config`` is used."""
-    if in_worker() or len(inputs) < 2 or n_jobs == 1:
-        return [task(each) for each in progress(inputs, label, len(inputs))]
+    """``task`` of each input, in order, on data of ``size`` distinct rows × items.
+
+    A backend or a number of jobs chosen with ``joblib.parallel_config`` is used.
+    """
     import joblib
 
-    backend, configured_jobs = joblib.parallel.get_active_backend(prefer="threads")
+    backend, configured = joblib.parallel.get_active_backend(prefer="threads")
     on_threads = isinstance(backend, joblib.parallel.ThreadingBackend)
-    results: list[T] = []
-    if n_jobs is None and on_threads and configured_jobs in (None, 1):
-        n_jobs = thread_count()
-        for each in inputs[:2]:  # the first call may include compilation
-            began = time.monotonic()
-            results.append(task(each))
-        if time.monotonic() - began < _WORTH_THREADS_SECONDS:
-            n_jobs = 1
-    rest = inputs[len(results) :]
-    if n_jobs == 1 or len(rest) < 2:
-        return results + run_tasks(task, rest, label, 1)
+    if n_jobs is None and configured in (None, 1):
+        n_jobs = -1 if not on_threads else thread_count() if size >= _WORTH_THREADS_CELLS else 1
+    if in_worker() or len(inputs) < 2 or n_jobs == 1:
+        return [task(each) for each in progress(inputs, label, len(inputs))]
     with stop_signal() as stop:
-        calls = (joblib.delayed(_work)(task, each, stop if on_threads else None) for each in rest)
+        calls = (joblib.delayed(_work)(task, each, stop if on_threads else None) for each in inputs)
         parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
-        return results + list(progress(parallel(calls), label, len(rest)))
+        return list(progress(parallel(calls), label, len(inputs)))
 
 
 def _work(task: Callable[[Any], T], each: Any, stop: Any) -> T:

@@ -31,6 +31,18 @@ def inversions_by_rank(relative: Array, group: Array) -> Array:
 
 
 @kernel
+def log_kendall_normalizer(k: int, thetas: Array) -> Array:
+    """``Σ_j log(1 + e^-θ + ... + e^-jθ)`` for j below k."""
+    out = np.zeros(len(thetas))
+    for level in range(len(thetas)):
+        ratio, beyond_one = np.exp(-thetas[level]), 0.0
+        for _ in range(1, k):
+            beyond_one = ratio * (1 + beyond_one)
+            out[level] += np.log1p(beyond_one)
+    return out
+
+
+@kernel
 def row_sums(table: Array) -> Array:
     """``table.sum(axis=1)``, which numpy does slowly for short rows."""
     sums = np.empty(len(table), np.int64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankmodels._kernels.kendall import inversions_by_rank, row_sums, sample_inversions
+from rankmodels._kernels.kendall import inversions_by_rank, log_kendall_normalizer, row_sums, sample_inversions
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -10,12 +10,6 @@ from rankmodels.data.rows import Rows
 from rankmodels.distances.base import Distance, draw_with
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_linear_order, good_linear_order
-
-
-def log_geometric_sum(terms: Array, theta: Array) -> Array:
-    """``log(1 + e^-θ + ... + e^-θ(terms-1))``, accurate at θ = 0 and for large θ."""
-    theta = np.maximum(theta, 1e-100)
-    return np.log1p(np.exp(-theta) * np.expm1(-theta * (terms - 1)) / np.expm1(-theta))
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -42,7 +36,7 @@ class Kendall(Distance):
         return row_sums(inversions_by_rank(relative, groups.as_array(group)))
 
     def log_normalizer(self, k: int, thetas: Array) -> Array:
-        return log_geometric_sum(np.arange(1, k + 1), thetas[:, None]).sum(axis=1)
+        return log_kendall_normalizer(k, thetas)
 
     def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
         return draw_by_stages(np.full(k, theta), n, rng)

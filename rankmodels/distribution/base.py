@@ -228,7 +228,8 @@ class RankDistribution(Parametrized):
 
     def escape(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self | None:
         """A bold change from which a better local maximum may be reached."""
-        return None
+        name = self.center_name
+        return self.replace(**{name: generic.nudge(self.values[name], rng)}) if name in self.free else None
 
     def e_step(self, rows: Any) -> tuple[Array, Any]:
         """The rows' log-probabilities, and whatever `m_step` needs."""

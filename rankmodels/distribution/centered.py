@@ -56,6 +56,14 @@ class CenteredModel(RankDistribution):
                 pieces.append((index, self.family.log_replicates(relative, group, ts, seeds)))
         return pieces
 
+    # The generic forms of these two cost more than a small E-step.
+
+    def vector(self) -> Array:
+        return np.array([self._t()] if self.concentration in self.free else [], float)
+
+    def with_vector(self, vector: Array) -> Self:
+        return self.replace(**{self.concentration: float(vector[0])}) if len(vector) else self
+
     def estimate(self, rows: Rows) -> Estimate:
         t, pieces = self._t(), []
         for index, replicates in self._replicates(rows, np.array([t])):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -132,23 +133,28 @@ class Family(ABC):
 
     def total_normalizer(self, sizes: list[tuple[int, float]], ts: Array) -> Array:
         """``Σ log Z(t)`` over judges, given the weight of those who saw each number of items."""
-        return sum((weight * self.log_normalizer(k, ts) for k, weight in sizes), np.zeros(len(ts)))
+        terms = [weight * self.log_normalizer(k, ts) for k, weight in sizes]
+        return sum(terms[1:], terms[0]) if terms else np.zeros(len(ts))
 
     def em_update(self, sizes: list[tuple[int, float]], m: int, t: float, slope: float) -> float:
         """The t at which d's mean equals its posterior mean, which is the mean at t less ``slope``."""
         from scipy.optimize import brentq
 
+        means: dict[float, float] = {}
+
         def mean(at: float) -> float:
-            step = self.step(m, at)
-            now, later = self.total_normalizer(sizes, np.array([at, at + step]))
-            return float(now - later) / step
+            if at not in means:
+                step = self.step(m, at)
+                now, later = self.total_normalizer(sizes, np.array([at, at + step])).tolist()
+                means[at] = (now - later) / step
+            return means[at]
 
         current = mean(t)
         if abs(slope) <= 1e-8 * current:
             return t
         target, near, reach = current - slope, t, (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1)
         while True:
-            far = min(max(t + np.sign(slope) * reach, 0.0), LARGE)
+            far = min(max(t + math.copysign(reach, slope), 0.0), LARGE)
             if (mean(far) - target) * slope <= 0:
                 return brentq(lambda at: mean(at) - target, near, far, xtol=1e-9 * self.scale(m))
             if far in (0.0, LARGE):

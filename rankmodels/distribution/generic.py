@@ -142,6 +142,15 @@ def modal_order(model: RankDistribution) -> Array:
     return local.local_search(landscape, starts.astype(np.int16)).centers[0]
 
 
+def nudge(center: Array, rng: np.random.Generator) -> Array:
+    """The centre with one item moved, most often not far."""
+    source = rng.integers(len(center))
+    gaps = np.abs(np.arange(len(center)) - source)
+    odds = (gaps > 0) / np.maximum(gaps, 1) ** 2 + 1e-12
+    target = rng.choice(len(center), p=odds / odds.sum())
+    return np.insert(np.delete(center, source), target, center[source])
+
+
 def borda(rows: Rows, weights: Array) -> Array:
     return borda_order(rows.pair_counts(weights))
 

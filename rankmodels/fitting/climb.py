@@ -13,6 +13,7 @@ from rankmodels.fitting.mle import maximum_likelihood
 
 DRIVERS = {"em": expectation_maximization, "mle": maximum_likelihood}
 _MAX_ROUNDS = 50
+_HOPE = 5
 _QUICK = Search(quick=True)
 
 
@@ -59,15 +60,19 @@ def _joined(before: Run, after: Run) -> list[float]:
     return before.trace + ([v for v in after.trace if v >= before.value] or [after.value])
 
 
-def sprint(model: RankDistribution, rows: Any, weights: Array, rounds: int, slack: float) -> Run:
-    """A short run of EM with cheap moves of the centres, to rank starts by."""
+def sprint(
+    model: RankDistribution, rows: Any, weights: Array, rounds: int, slack: float, target: float = -np.inf
+) -> Run:
+    """EM with cheap moves of the centres, given up if at its pace it will not reach ``target``."""
     run = expectation_maximization(model, rows, weights, 1, slack)
     for _ in range(rounds):
         moved = run.model.move(rows, weights, _QUICK).model
         if moved is run.model and run.converged:
             break
-        after = expectation_maximization(moved, rows, weights, 2, slack)
+        before, after = run.value, expectation_maximization(moved, rows, weights, 2, slack)
         run = after._replace(trace=_joined(run, after))
+        if run.value + _HOPE * (run.value - before) < target:
+            break
     return run
 
 

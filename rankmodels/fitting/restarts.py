@@ -12,7 +12,7 @@ from rankmodels.distribution.optimize import Run
 from rankmodels.errors import FitError
 from rankmodels.fitting.climb import Settings, Summit, climb, snap, sprint
 
-_SHORT_ROUNDS, _LONG_ROUNDS = 2, 30
+_SHORT_ROUNDS, _LONG_ROUNDS = 1, 30
 _SLACK = 1e-2
 _ESCAPES_AT_ONCE = 4
 SAME_MAXIMUM = 0.05
@@ -56,25 +56,24 @@ def _explore(
     warm: RankDistribution | None,
 ) -> tuple[Run, list[float]]:
     """The best run, and the value that each start and each bold move reached."""
-    slack = _SLACK * min(1.0, weights.sum() / 50)
-    starts = run_tasks(partial(_try_start, model, rows, weights, slack), rng.spawn(n_starts), "Starts")
+    slack, size = _SLACK * min(1.0, weights.sum() / 50), len(rows) * model.n_items
+    starts = run_tasks(partial(_try_start, model, rows, weights, slack), rng.spawn(n_starts), "Starts", size)
     if warm is not None:
         starts.append(sprint(warm, rows, weights, _SHORT_ROUNDS, slack))
     starts.sort(key=lambda run: -run.value)
-    n_long = -(-n_starts // 4)
-    starts[:n_long] = run_tasks(partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts")
+    n_long = -(-n_starts // 3)
+    starts[:n_long] = run_tasks(partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts", size)
     best, values = max(starts, key=lambda run: run.value), [run.value for run in starts]
     failures = 0
     for _ in progress(range(5 * n_starts), "Reseating"):
-        tries = run_tasks(partial(_try_escape, best, rows, weights, slack), rng.spawn(_ESCAPES_AT_ONCE), "")
+        tries = run_tasks(partial(_try_escape, best, rows, weights, slack), rng.spawn(_ESCAPES_AT_ONCE), "Reseating", size)
         leader = max((run for run in tries if run), key=lambda run: run.value, default=None)
         if leader is None:
             break
-        leader = _go_on(rows, weights, slack, leader)
         values += [leader.value]
         failures = 0 if leader.value > best.value + SAME_MAXIMUM else failures + _ESCAPES_AT_ONCE
         best = max(best, leader, key=lambda run: run.value)
-        if failures >= n_starts:
+        if failures >= 2 * n_starts:
             break
     return best, values
 
@@ -85,7 +84,7 @@ def _try_start(model: RankDistribution, rows: Any, weights: Array, slack: float,
 
 def _try_escape(best: Run, rows: Any, weights: Array, slack: float, rng: np.random.Generator) -> Run | None:
     changed = best.model.escape(rows, weights, rng)
-    return changed and sprint(changed, rows, weights, _SHORT_ROUNDS, slack)
+    return changed and sprint(changed, rows, weights, _LONG_ROUNDS, slack, best.value)
 
 
 def _go_on(rows: Any, weights: Array, slack: float, run: Run) -> Run:

@@ -106,7 +106,7 @@ def bootstrap(
     rows, weights = result.data.weighted_rows()
     judges = resampling.one_row_per_judge(result.fitted, rows, weights) if parametric else None
     task = partial(_draw, resampling.Refitter.of(result), rows, weights, judges)
-    return BootstrapResult(result, resampling.replicate(task, n_boot, rng, n_jobs, "Bootstrap"))
+    return BootstrapResult(result, resampling.replicate(task, result, n_boot, rng, n_jobs))
 
 
 def _draw(refit: resampling.Refitter, rows: Any, weights: Array, judges: Any, rng: np.random.Generator) -> Any:

@@ -153,7 +153,7 @@ def cross_validate(result: FitResult, data: Any, folds: int, seed: Seed, n_jobs:
     if own.rows.attributes is not None and data.rows.attributes is None:
         held_out = _by_judge(held_out, data, rng)
     task = partial(_score_fold, resampling.Refitter(model, result.settings), own.rows, own.counts)
-    return float(sum(run_tasks(task, list(zip(held_out, rng.spawn(folds), strict=True)), "Folds", n_jobs)))
+    return float(sum(run_tasks(task, list(zip(held_out, rng.spawn(folds), strict=True)), "Folds", len(own.rows) * model.n_items, n_jobs)))
 
 
 def _by_judge(held_out: Array, data: Any, rng: np.random.Generator) -> Array:

@@ -44,7 +44,7 @@ def goodness_of_fit(
     judges = resampling.one_row_per_judge(result.fitted, rows, weights)
     observed = _measure(statistic, result.fitted, rows, weights, rng)
     task = partial(_simulated, statistic, resampling.Refitter.of(result), judges)
-    values = resampling.replicate(task, n_boot, rng, n_jobs, "Goodness of fit")
+    values = resampling.replicate(task, result, n_boot, rng, n_jobs)
     test = resampled_test(f"Goodness of fit ({statistic})", observed, values)
     if statistic != "pearson":
         return test

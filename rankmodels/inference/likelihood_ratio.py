@@ -20,7 +20,7 @@ def bootstrap_ratio(
     """``2 (llf of wider - llf of null)`` against samples from the fitted null."""
     judges = resampling.one_row_per_judge(null.fitted, *null.data.weighted_rows())
     task = partial(_ratio, resampling.Refitter.of(null), resampling.Refitter.of(wider), judges)
-    values = resampling.replicate(task, n_boot, rng, n_jobs, name)
+    values = resampling.replicate(task, null, n_boot, rng, n_jobs)
     return resampled_test(name, max(2 * (wider.llf - null.llf), 0.0), values)
 
 

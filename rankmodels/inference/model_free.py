@@ -79,7 +79,7 @@ def group_test(
     scores /= np.maximum(np.sqrt(np.average(scores**2, axis=0, weights=counts)), 1e-9)
     observed = _by_item(members, scores)
     generators = generator(rng).spawn(-(-n_permutations // _SHUFFLES_PER_TASK))
-    shuffled = np.vstack(run_tasks(partial(_shuffle, counts, sizes, scores), generators, "Shuffles", n_jobs))
+    shuffled = np.vstack(run_tasks(partial(_shuffle, counts, sizes, scores), generators, "Shuffles", scores.size, n_jobs))
     shuffled = shuffled[:n_permutations]
 
     positions = exports.mean_positions(data.rows) + 1

@@ -85,11 +85,12 @@ class Refitter:
 
 
 def replicate(
-    task: Callable[[np.random.Generator], T], n_boot: int, rng: Seed, n_jobs: int | None, label: str
+    task: Callable[[np.random.Generator], T], result: FitResult, n_boot: int, rng: Seed, n_jobs: int | None
 ) -> list[T | None]:
     """``task`` with a generator of its own each time; None where its sample has no maximum."""
     require_count("n_boot", n_boot)
-    values = run_tasks(partial(_unless_unfit, task), generator(rng).spawn(n_boot), label, n_jobs)
+    size = len(result.data.rows) * result.fitted.n_items
+    values = run_tasks(partial(_unless_unfit, task), generator(rng).spawn(n_boot), "Resamples", size, n_jobs)
     if all(value is None for value in values):
         raise FitError("no resample has a maximum: the data is too sparse for this model")
     return values

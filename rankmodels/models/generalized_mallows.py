@@ -12,7 +12,6 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows, equal_rows
-from rankmodels.distances._kendall import log_geometric_sum
 from rankmodels.distribution import completions, generic, optimize
 from rankmodels.distribution.base import Move, RankDistribution, Search
 from rankmodels.distribution.centered import place_by_center
@@ -214,7 +213,7 @@ class GeneralizedMallows(RankDistribution):
         size = members.sum(axis=1)[subset]
         theta = stages.fit_geometric(size, means) if "theta" in self.free else self._theta()[m - size]
         cost = np.zeros(members.shape)
-        cost[subset, item] = theta * means + log_geometric_sum(size, theta)
+        cost[subset, item] = theta * means + stages.log_geometric_sum(size, theta)
         return best_by_stages(cost, 1e-12)
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:

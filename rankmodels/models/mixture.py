@@ -175,41 +175,50 @@ class Mixture(Composite):
         return self.random_start(rows, weights, np.random.default_rng(0))
 
     def n_starts(self, rows: Any) -> int:
+        """More for more clusters; fewer for many rows, which smooth the surface."""
         k = len(self.parts)
         if k == 1 or not any(part.unset() for part in self.parts):
             return max(part.n_starts(rows) for part in self.parts)
-        return min(4 * k, 24)
+        questions = len(list(self.leaves())) / k
+        # Several questions make two clusters easier to tell apart, and more clusters harder to find.
+        wanted = 32 / questions**0.75 if k == 2 else min(12 * (k - 1) * questions**0.5, 48)
+        return max(4, round(wanted * min(1, 400 / len(rows)) ** 0.5))
 
-    def _seeded(self, k: int, rows: Any, weights: Array, log_p: Array | None, rng: np.random.Generator) -> Any:
-        """Component k started at one row, which is likelier if ``log_p`` explains it badly."""
-        shares = weights / weights.sum()
-        appeal = shares
-        if log_p is not None:
-            surprise = np.log(np.maximum(shares, 1e-300)) - np.maximum(log_p, -1e6)
-            surprise -= min(weighted_sum(shares, surprise), surprise[shares > 0].max() - 1e-6)
-            appeal = shares * np.maximum(surprise, 0) ** 2
-        focus = 0.05 * shares
-        focus[rng.choice(len(rows), p=appeal / appeal.sum())] += 1
-        return self.parts[k].start(rows, focus * weights.sum() / len(self.parts))
+    def _seeded(self, k: int, rows: Any, weights: Array, appeal: Array, rng: np.random.Generator) -> Any:
+        """Component k started at one row, which is drawn in proportion to ``appeal``."""
+        focus = 0.05 * weights
+        focus[rng.choice(len(rows), p=appeal / appeal.sum())] += weights.sum()
+        return self.parts[k].start(rows, focus / len(self.parts))
 
     def random_start(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self:
-        """Seeds that are far apart, as in k-means++."""
-        parts, explained = list(self.parts), None
-        for k in rng.permutation(len(parts)):
-            parts[k] = self._seeded(k, rows, weights, explained, rng)
-            log_p = parts[k].log_rows(rows)
-            explained = log_p if explained is None else np.maximum(explained, log_p)
+        """Seeds that are typical rows or, as in k-means++, far apart."""
+        parts, log_p, apart = list(self.parts), np.full(len(rows), -np.inf), rng.random() < 0.5
+        for turn, k in enumerate(rng.permutation(len(parts))):
+            appeal = _unexplained(weights, log_p) if apart and turn else weights
+            parts[k] = _sharpened(self._seeded(k, rows, weights, appeal, rng), np.exp(rng.uniform(-0.5, 0.7)))
+            if apart:
+                log_p = np.maximum(log_p, parts[k].log_rows(rows))
         return self._with_shares(np.ones(len(parts))).with_parts(parts)
 
     def escape(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self | None:
-        """Reseat one component at a row that the others explain badly."""
-        if len(self.parts) == 1:
-            changed = self.parts[0].escape(rows, weights, rng)
-            return changed and self.with_parts([changed])
-        k, parts, shares = int(rng.integers(len(self.parts))), list(self.parts), self._shares().copy()
-        parts[k] = self._seeded(k, rows, weights, self.log_rows(rows), rng)
-        shares = np.maximum(shares, 0.02)
-        shares[k] = rng.uniform(0.1, 1) / len(parts)
+        """Nudge one component, reseat it at a badly explained row, or use it to split another."""
+        k, parts, shares = int(rng.integers(len(self.parts))), list(self.parts), self._shares() + 0.01
+        kind = rng.random() * (len(parts) > 1)
+        if kind < 0.3 and (nudged := parts[k].escape(rows, weights, rng)):
+            return self.with_parts([*parts[:k], nudged, *parts[k + 1 :]])
+        if len(parts) == 1:
+            return None
+        log_p, memberships = self._posterior(rows)
+        if rng.random() < 0.5:
+            parts[k] = self._seeded(k, rows, weights, _unexplained(weights, log_p), rng)
+            shares[k] = rng.uniform(0.1, 1) / len(parts)
+        else:
+            shares[k] = 0
+            other = rng.choice(len(parts), p=shares / shares.sum())
+            own = (memberships[other] + 1e-9) * weights
+            parts[k] = _sharpened(self._seeded(k, rows, own, own, rng), rng.uniform(1, 3))
+            parts[other] = _sharpened(parts[other], rng.uniform(0.3, 1))
+            shares[k] = shares[other] = shares[other] / 2
         return self._with_shares(shares).with_parts(parts)
 
     def e_step(self, rows: Any) -> tuple[Array, Any]:
@@ -266,3 +275,17 @@ class Mixture(Composite):
             if np.abs(log_p[a] - log_p[b]).max() < 1e-2:
                 notes.append(f"Components {a} and {b} are the same: fewer clusters fit as well.")
         return notes
+
+
+def _unexplained(weights: Array, log_p: Array) -> Array:
+    """Large for the rows that occur more often than their probabilities suggest."""
+    shares = weights / weights.sum()
+    surprise = np.log(np.maximum(shares, 1e-300)) - np.maximum(log_p, -1e6)
+    surprise -= min(weighted_sum(shares, surprise), surprise[shares > 0].max() - 1e-6)
+    return shares * np.maximum(surprise, 0) ** 2
+
+
+def _sharpened(model: RankDistribution, factor: float) -> RankDistribution:
+    """Scaling the optimiser's vector makes a model more concentrated, or less."""
+    lower, upper = model.ranges()[:, :2].T
+    return model.with_vector(np.clip(model.vector() * factor, lower, upper))

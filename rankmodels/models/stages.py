@@ -55,6 +55,12 @@ class Stages(ABC):
         return means, 5e3 + 4.0 * rows.order.size
 
 
+def log_geometric_sum(n: Array, theta: Array) -> Array:
+    """``log(1 + e^-θ + ... + e^-θ(n-1))``, accurate at θ = 0 and for large θ."""
+    theta = np.maximum(theta, 1e-100)
+    return np.log1p(np.exp(-theta) * np.expm1(-theta * (n - 1)) / np.expm1(-theta))
+
+
 def _geometric_moments(n: Array, theta: Array) -> tuple[Array, Array]:
     """The mean and variance of v = 0..n-1 with weights exp(-θv)."""
     small, safe = n * theta < 1e-3, np.maximum(theta, 1e-12)
@@ -88,7 +94,7 @@ class KendallStages(Stages):
         return inversions_by_rank(relative, groups.as_array(groups.untied(relative.shape[1])))
 
     def _free(self, later: Array, theta: Array) -> tuple[Array, Array]:
-        log_sums = _kendall.log_geometric_sum(later + 1, theta).sum(axis=-1)
+        log_sums = log_geometric_sum(later + 1, theta).sum(axis=-1)
         return log_sums, _geometric_moments(later + 1, theta)[0]
 
     def normalizer(self, theta: Array) -> tuple[Array, Array]:
