@@ -1,9 +1,10 @@
 """Runs slices of a kernel's work on threads, without changing its result."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import numba
@@ -16,7 +17,9 @@ T = TypeVar("T")
 # Costs are estimates in nanoseconds. Short slices keep Ctrl-C prompt.
 _WORTH_THREADS_NS = 1e6
 _LONGEST_SLICE_NS = 5e7
+_REUSED_DOUBLES = (2**16, 2**23 + 8)
 _state = threading.local()
+_spare: deque[Array] = deque(maxlen=numba.config.NUMBA_NUM_THREADS)
 
 
 def in_worker() -> bool:
@@ -53,6 +56,27 @@ def checkpoint() -> None:
     """End a worker whose caller has left."""
     if in_worker() and _state.stop.is_set():
         raise CancelledError
+
+
+class scratch:
+    """Uninitialised doubles. Large blocks are reused, since faulting them in takes as long as
+    a pass over them; at most 64 MB is kept for each thread.
+    """
+
+    def __init__(self, n: int) -> None:
+        self.memory = np.empty(0)
+        if n > _REUSED_DOUBLES[0]:
+            with suppress(IndexError):
+                self.memory = _spare.pop()
+        if len(self.memory) < n:
+            self.memory = np.empty(n)
+
+    def __enter__(self) -> Array:
+        return self.memory
+
+    def __exit__(self, *_: object) -> None:
+        if _REUSED_DOUBLES[0] < len(self.memory) <= _REUSED_DOUBLES[1]:
+            _spare.append(self.memory)
 
 
 def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int = 1) -> list[T]:

@@ -1,8 +1,11 @@
 """Cycles of relative orders."""
 
+from typing import Any
+
 import numpy as np
 
-from rankmodels._kernels.jit import kernel
+from rankmodels._kernels.jit import inlined, kernel
+from rankmodels._kernels.lanes import lane_array, load, splat, store
 from rankmodels._kernels.streams import uniform_at
 from rankmodels._types import Array
 
@@ -48,14 +51,17 @@ def sample_transpositions(seeds: Array, stay: Array) -> Array:
     k = len(stay)
     orders, slope = np.empty((len(seeds), k), np.int16), np.empty(k)
     for r in range(k):
-        slope[r] = (k - 1 - r) / (1 - stay[r]) if stay[r] < 1 else 0.0
-    for row in range(len(seeds)):
+        slope[r] = max(k - 1 - r, 1) / max(1 - stay[r], 1e-300)
+    # A run of samples advances together, so that no swap waits for the one before it.
+    for start in range(0, len(seeds), 128):
         for r in range(k - 1, -1, -1):
-            u = uniform_at(seeds[row], r) - stay[r]
-            other = np.uint64(min(r + (u >= 0) * (1 + int(u * slope[r])), k - 1))
-            orders[row, r] = r
-            orders[row, r] = orders[row, other]
-            orders[row, other] = r
+            for row in range(start, min(start + 128, len(seeds))):
+                at = np.uint64(row)
+                u = uniform_at(seeds[at], r) - stay[r]
+                other = np.uint64(min(r + int(max(u * slope[r], -1.0) + 1.0), k - 1))
+                orders[at, r] = r
+                orders[at, r] = orders[at, other]
+                orders[at, other] = r
     return orders
 
 
@@ -76,27 +82,48 @@ def contract(orders: Array, weights: Array, item: int) -> tuple[Array, float]:
 
 
 @kernel
-def contract_dense(weights: Array, cycles: Array, into: Array) -> tuple[Array, Array]:
-    """`contract` for every item of many problems, each given as weights on all k! rows.
+def most_cycles(index: Array, weights: Array, into: Array, k: int) -> Array:
+    """The weighted cycles of rows of k ≤ LANES items, given by `lex_index`, for all centres.
 
-    ``into[item, x]`` is the row that x becomes, plus (k-1)! if a cycle closes.
+    ``into[size, item, x]`` is the row that `contract` makes of x, plus (size-1)! if a cycle closes.
+    Equal rows merge as items are fixed. The result is ``[centre's other items, its last item]``,
+    in the lexicographic order of the reversed centre.
     """
-    k, n = into.shape
-    size = n // k
-    rest, more = np.empty((len(weights) * k, size)), np.empty(len(weights) * k)
-    sums = np.empty(2 * size)
-    for problem in range(len(weights)):
+    n = 1
+    for size in range(2, k):
+        n *= size
+    sums, table, spare = lane_array(2 * n), lane_array(n), lane_array(n)
+    cycles, more = lane_array(n), lane_array(n)
+    for x in range(2 * n):
+        store(sums, x, splat(0.0))
+    for row in range(len(index)):
         for item in range(k):
-            for x in range(2 * size):
-                sums[x] = 0.0
-            for x in range(n):
-                sums[into[item, x]] += weights[problem, x]
-            closed = cycles[problem]
-            for x in range(size):
-                rest[problem * k + item, x] = sums[x] + sums[size + x]
-                closed += sums[size + x]
-            more[problem * k + item] = closed
-    return rest, more
+            sums[into[k, item, index[row]], item] += weights[row]
+    store(cycles, 0, _merge(sums, n, table, np.int64(0)))
+    problems = 1
+    for size in range(k - 1, 0, -1):
+        n //= size
+        for problem in range(problems):
+            for item in range(size):
+                for x in range(2 * n):
+                    store(sums, x, splat(0.0))
+                for x in range(n * size):
+                    at = into[size, item, x]
+                    store(sums, at, load(sums, at) + load(table, problem * n * size + x))
+                child = problem * size + item
+                store(more, child, load(cycles, problem) + _merge(sums, n, spare, child * n))
+        table, spare, cycles, more, problems = spare, table, more, cycles, problems * size
+    return cycles
+
+
+@inlined
+def _merge(sums: Array, n: int, table: Array, start: int) -> Any:
+    """Add the rows that closed a cycle to the others, and return their weight."""
+    closed = splat(0.0)
+    for x in range(n):
+        store(table, start + x, load(sums, x) + load(sums, n + x))
+        closed += load(sums, n + x)
+    return closed
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 from rankmodels._kernels.jit import kernel
 from rankmodels._kernels.lanes import (
     LANES,
+    as_lanes,
     choose_less,
     count_bits,
     lane_array,
@@ -79,57 +80,58 @@ def _table_stops(judged: Array, group: Array, start: int, stop: int, table: Arra
 
 @kernel
 def complete_sums(
-    relative: Array, group: Array, right: Array, wrong: Array, compared: Array, linear: bool
+    relative: Array, group: Array, right: Array, wrong: Array, compared: Array, linear: bool, memory: Array
 ) -> Array:
     """``Σ_σ P(x | σ)`` for each untied row and each p, row by row, in k·2^k steps.
 
-    For ``linear`` search the product over the items passed comes from tables.
+    The sets come in blocks that share their later items. Under ``linear`` search a later item's
+    step is then one factor for the block times a tabled one, and memory is read in long runs.
     """
     n, k = relative.shape
-    half = k // 2
+    bits = min(k - 1, 5) if linear else 0
+    width = 1 << bits
     # A set with the last item overwrites the same set without it, which halves the memory.
     kept = (1 << (k - 1)) - 1
-    ranks, judged, sums = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(kept + 1)
-    low, high = lane_array(k << half), lane_array(k << (k - half))
-    members = np.empty(k, np.int64)
+    ranks, judged, sums = lane_array(k + 2), lane_array((k + 1) ** 2), as_lanes(memory, kept + 1)
+    low, block = lane_array(k << bits), lane_array(width)
+    members = np.empty(k + 1, np.int64)
     out = np.empty((-(-n * len(right) // LANES), LANES))
     for batch in range(len(out)):
         _load_jobs(relative, right, wrong, batch * LANES, ranks, judged)
-        if linear:
-            _table_passes(judged, group, np.int64(0), half, low)
-            _table_passes(judged, group, half, k, high)
-        store(sums, 0, splat(1.0))
-        for subset in range(1, 1 << k):
-            total, rest = splat(0.0), subset
-            if linear:
-                in_low, in_high = (subset & ((1 << half) - 1)) * k, (subset >> half) * k
+        _table_passes(judged, group, np.int64(0), bits, low)
+        for later in range(0, 1 << k, width):
+            size, rest = count_bits(later), later
+            for at in range(size + 1):
+                members[at] = lowest_bit(rest | (1 << k))
+                rest &= rest - 1
+            for early in range(width):
+                store(block, early, splat(1.0 if later + early == 0 else 0.0))
+            for at in range(size):
+                j, step = members[at], splat(1.0)
+                for turn in range(size):
+                    other = compared[size, at, turn]
+                    if other < 0:
+                        break
+                    step *= load(judged, members[min(at, other)] * (k + 1) + members[max(at, other)])
+                before = (later ^ (1 << j)) & kept
+                for early in range(width):
+                    arrived = load(sums, before + early) * load(low, early * k + j) * step
+                    store(block, early, load(block, early) + arrived)
+            for early in range(width):
+                total, rest = load(block, early), early
                 while rest:
                     j = lowest_bit(rest)
                     rest &= rest - 1
-                    step = load(low, in_low + j) * load(high, in_high + j)
-                    step *= load(judged, j * (k + 1) + lowest_bit(rest | (1 << k)))
-                    total += step * load(sums, (subset ^ (1 << j)) & kept)
-            else:
-                size = count_bits(subset)
-                for at in range(size):
-                    members[at] = lowest_bit(rest)
-                    rest &= rest - 1
-                for at in range(size):
-                    step = load(sums, (subset ^ (1 << members[at])) & kept)
-                    for turn in range(size):
-                        other = compared[size, at, turn]
-                        if other < 0:
-                            break
-                        pair = members[min(at, other)] * (k + 1) + members[max(at, other)]
-                        step *= load(judged, pair)
-                    total += step
-            store(sums, subset & kept, total)
+                    stop = load(judged, j * (k + 1) + lowest_bit(rest | (1 << members[0])))
+                    total += load(block, early ^ (1 << j)) * (load(low, early * k + j) * stop)
+                store(block, early, total)
+                store(sums, (later & kept) + early, total)
         store(out, batch, load(sums, kept))
     return out
 
 
 @kernel
-def tied_sums(relative: Array, group: Array, right: Array, wrong: Array) -> Array:
+def tied_sums(relative: Array, group: Array, right: Array, wrong: Array, memory: Array) -> Array:
     """``Σ_σ P(blocks | σ)`` under linear search, for rows that are ordered blocks of ties.
 
     A block's state is the set of its items inserted so far and the first of them, its head. The
@@ -153,7 +155,7 @@ def tied_sums(relative: Array, group: Array, right: Array, wrong: Array) -> Arra
         stride[b + 1] = stride[b] * first_state[1 << (start[b + 1] - start[b])]
 
     ranks, judged = lane_array(k + 2), lane_array((k + 1) ** 2)
-    sums = lane_array(stride[n_blocks])
+    sums = as_lanes(memory, stride[n_blocks])
     low, high = lane_array(k << half), lane_array(k << (k - half))
     stops_low, stops_high = lane_array(k << half), lane_array(k << (k - half))
     head = np.empty(n_blocks, np.int64)

@@ -7,13 +7,51 @@ which lets the proposal look ahead. The guesses cancel, so the estimate is unbia
 
 import numpy as np
 
-from rankmodels._kernels.jit import kernel
+from rankmodels._kernels.jit import inlined, kernel
 from rankmodels._kernels.moves import add_log_ratios, add_move_ratios, note_comparison
-from rankmodels._kernels.streams import bits_at, pick, uniform_at
+from rankmodels._kernels.streams import bits_at, uniform_at
 from rankmodels._types import Array
 
-_APPEAL, _THROUGH, _CHANCE = 0, 1, 2
+_APPEAL, _THROUGH, _STOP = 0, 1, 2
 _LIST, _ARRIVED, _PLACE = 0, 1, 2
+_TIMES = 12
+
+
+@kernel
+def _arrival_beliefs(judged: Array, group: Array) -> tuple[Array, Array]:
+    """Belief propagation over arrival times on a grid: each item's belief, and its messages."""
+    k = len(group)
+    belief, message = np.ones((k, _TIMES)), np.ones((k, k, _TIMES))
+    for _ in range(3):
+        for i in range(k):
+            for j in range(k):
+                if group[i] == group[j]:
+                    continue
+                total, earlier, top = 0.0, 0.0, 0.0
+                for time in range(_TIMES):
+                    total += belief[j, time] / message[j, i, time]
+                for time in range(_TIMES):
+                    now = belief[j, time] / message[j, i, time] / total
+                    must_pass = 1 - earlier - now / 2 if i < j else earlier + now / 2
+                    new = 1 - must_pass + must_pass * judged[min(i, j), max(i, j)] + 1e-9
+                    belief[i, time] *= new / message[i, j, time]
+                    message[i, j, time], earlier = new, earlier + now
+                    top = max(top, belief[i, time])
+                for time in range(_TIMES):
+                    belief[i, time] = belief[i, time] / top + 1e-200
+    return belief, message
+
+
+@kernel
+def _chance_first(belief: Array, message: Array, i: int, j: int) -> float:
+    """That i arrives before j, leaving out their own comparison; shrunk toward one half."""
+    first, second, i_earlier, j_earlier = 1e-300, 1e-300, 0.0, 0.0
+    for time in range(_TIMES):
+        mine, theirs = belief[i, time] / message[i, j, time], belief[j, time] / message[j, i, time]
+        first += theirs * (i_earlier + mine / 2)
+        second += mine * (j_earlier + theirs / 2)
+        i_earlier, j_earlier = i_earlier + mine, j_earlier + theirs
+    return 1 / (1 + 1.2 * (second / first) ** 0.8)
 
 
 @kernel
@@ -21,82 +59,89 @@ def _look_ahead(ranks: Array, group: Array, p: float, linear: bool) -> tuple[Arr
     """Comparison chances; each item's appeal; its change as others arrive; the guesses' log."""
     k = len(ranks)
     judged, update, appeal = np.ones((k + 1, k + 1)), np.ones((k, k)), np.ones(k)
-    log_guess = 0.0
+    log_guess, likelier = 0.0, max(p, 1 - p)
     for i in range(k):
         for j in range(k):
             judged[i, j] = p if ranks[i] < ranks[j] else 1 - p
-    if not linear:
-        return judged, appeal, update, log_guess
-    # An item that is costly to pass tends to arrive late; lateness sets who is likely first.
-    lateness = np.zeros(k)
-    for i in range(k):
-        for j in range(k):
-            if i < group[j]:
-                lateness[i] -= 0.5 * np.log(judged[i, j])
-                lateness[j] += 0.5 * np.log(judged[i, j])
-    for i in range(k):
-        for j in range(k):
-            if i < group[j]:
-                i_first = 1 / (1 + np.exp(min(0.5 * (lateness[i] - lateness[j]), 30.0)))
-                guess = 1 - i_first + i_first * judged[i, j]
-                log_guess += np.log(guess)
-                appeal[i] *= judged[i, j] / guess
+    for i in range(k - 1):
+        if group[i] == i and group[i + 1] == i + 1 and (i + 2 == k or group[i + 2] == i + 2):
+            log_guess += np.log(judged[i, i + 1])  # any sort compares the row's neighbours
+            judged[i, i + 1] = 1.0
+    belief, message = _arrival_beliefs(judged, group if linear else group[:0])
+    for j in range(k):
+        for i in range(group[j]):
+            chance, guess = judged[i, j], 1.0
+            if chance < likelier:
+                met = _chance_first(belief, message, i, j) if linear else min(1.0, 1.2 / (j - i))
+                guess = 1 - met + met * chance
+            log_guess += np.log(guess)
+            if linear:
+                appeal[i] *= chance / guess
                 appeal[j] /= guess
-                update[j, i], update[i, j] = guess / judged[i, j], guess
+                update[j, i], update[i, j] = guess / chance, guess
+            else:
+                update[j, i] = update[i, j] = 1 / guess
     return judged, appeal, update, log_guess
 
 
-@kernel
-def _weigh_arrivals(
-    reals: Array, paths: Array, size: int, group: Array, judged: Array, compared: Array, linear: bool
-) -> float:
-    """Fill in the weight of each item arriving next in one particle, and return their sum."""
+@inlined
+def _weigh_stops(
+    reals: Array, paths: Array, a: int, size: int, group: Array, judged: Array, compared: Array, linear: bool
+) -> None:
+    """Update each waiting item's chance of stopping in its block, after the latest arrival."""
     k = len(group)
-    total, at, following = 0.0, size, k
-    for j in range(k - 1, -1, -1):
-        while at > 0 and group[paths[_LIST, at - 1]] > group[j]:
+    first, last, at, following = 0, k - 1, size, k
+    if linear and size:  # only its own block and those back to the previous item are affected
+        place = paths[a, _PLACE, size - 1]
+        first = group[paths[a, _LIST, place - 1]] if place else 0
+        last, at = paths[a, _ARRIVED, size - 1], place
+        while last + 1 < k and group[last + 1] == group[last]:
+            last += 1
+        while at < size and paths[a, _LIST, at] <= last:
+            at += 1
+        following = paths[a, _LIST, at] if at < size else k
+    for j in range(last, first - 1, -1):
+        while at > 0 and group[paths[a, _LIST, at - 1]] > group[j]:
             at -= 1
-            following = paths[_LIST, at]
-        chance = reals[_APPEAL, j]
+            following = paths[a, _LIST, at]
+        chance = 1.0
         if linear:
-            chance *= 1 - reals[_THROUGH, j] + reals[_THROUGH, j] * judged[j, following]
-        elif chance > 0:
+            chance = 1 - reals[a, _THROUGH, j] + reals[a, _THROUGH, j] * judged[j, following]
+        elif reals[a, _APPEAL, j] > 0:
             for turn in range(size):
                 other = compared[size + 1, at, turn]
                 if other < 0:
                     break
-                rival = paths[_LIST, other - (other > at)]
+                rival = paths[a, _LIST, other - (other > at)]
                 chance *= judged[min(j, rival), max(j, rival)]
-        reals[_CHANCE, j] = chance
-        total += chance
-    return total
+        reals[a, _STOP, j] = chance
 
 
-@kernel
+@inlined
 def _insert(
-    reals: Array, paths: Array, size: int, j: int, group: Array, judged: Array, u: float
+    reals: Array, paths: Array, a: int, size: int, j: int, group: Array, judged: Array, u: float
 ) -> None:
     """Put j in its block, at a place drawn given that it stops there."""
     k = len(group)
     at = 0
-    while at < size and group[paths[_LIST, at]] < group[j]:
+    while at < size and group[paths[a, _LIST, at]] < group[j]:
         at += 1
     end = at
-    while end < size and group[paths[_LIST, end]] == group[j]:
+    while end < size and group[paths[a, _LIST, end]] == group[j]:
         end += 1
-    overshoot = reals[_THROUGH, j] * (1 - judged[j, paths[_LIST, end] if end < size else k])
+    overshoot = reals[a, _THROUGH, j] * (1 - judged[j, paths[a, _LIST, end] if end < size else k])
     target, passing = overshoot + u * (1 - overshoot), 1.0
     while at < end:
-        passing *= judged[paths[_LIST, at], j]
+        passing *= judged[paths[a, _LIST, at], j]
         if passing <= target:
             break
         at += 1
     for i in range(size, at, -1):
-        paths[_LIST, i] = paths[_LIST, i - 1]
-    paths[_LIST, at], paths[_ARRIVED, size], paths[_PLACE, size] = j, j, at
+        paths[a, _LIST, i] = paths[a, _LIST, i - 1]
+    paths[a, _LIST, at], paths[a, _ARRIVED, size], paths[a, _PLACE, size] = j, j, at
     i = group[j]
     while i < k and group[i] == group[j]:
-        reals[_THROUGH, i] *= judged[j, i]
+        reals[a, _THROUGH, i] *= judged[j, i]
         i += 1
 
 
@@ -119,8 +164,12 @@ def _run(
         for size in range(k):
             mass, squares = 0.0, 0.0
             for a in range(n):
-                totals[a] = _weigh_arrivals(reals[a], paths[a], size, group, judged, compared, linear)
-                weights[a] *= totals[a]
+                _weigh_stops(reals, paths, a, size, group, judged, compared, linear)
+                total = 0.0
+                for j in range(k):
+                    total += reals[a, _APPEAL, j] * reals[a, _STOP, j]
+                totals[a] = total
+                weights[a] *= total
                 mass += weights[a]
             log_scale += np.log(mass / (k - size))
             for a in range(n):
@@ -146,8 +195,11 @@ def _run(
                                 reals[a, part, j] = reals[source, part, j]
                                 paths[a, part, j] = paths[source, part, j]
             for a in range(n):
-                j = pick(reals[a, _CHANCE], k, totals[a] * uniform_at(stream, counter + a))
-                _insert(reals[a], paths[a], size, j, group, judged, uniform_at(stream, counter + n + a))
+                target, j = totals[a] * uniform_at(stream, counter + a) * (1 - 1e-12), 0
+                for i in range(k - 1):
+                    target -= reals[a, _APPEAL, i] * reals[a, _STOP, i]
+                    j += target >= 0
+                _insert(reals, paths, a, size, j, group, judged, uniform_at(stream, counter + n + a))
                 reals[a, _APPEAL, j] = 0.0
                 for i in range(k):
                     reals[a, _APPEAL, i] *= update[j, i]

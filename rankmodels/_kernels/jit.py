@@ -15,3 +15,8 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         return cast(F, numba.njit(**options)(function))
+
+
+def inlined(function: F) -> F:
+    """A helper that is pasted into its callers, where a call would cost more than its work."""
+    return cast(F, numba.njit(inline="always")(function))

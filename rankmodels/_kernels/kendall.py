@@ -55,6 +55,16 @@ def row_sums(table: Array) -> Array:
 
 
 @kernel
+def column_sums(table: Array, weights: Array) -> Array:
+    """``weights @ table`` without converting the table."""
+    sums = np.zeros(table.shape[1])
+    for row in range(len(table)):
+        for i in range(table.shape[1]):
+            sums[i] += weights[row] * table[row, i]
+    return sums
+
+
+@kernel
 def sample_inversions(seeds: Array, cdf: Array) -> Array:
     """Relative orders in which rank r follows v later ranks, with v drawn from ``cdf[r]``."""
     k, width = len(cdf), 256

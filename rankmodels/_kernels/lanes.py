@@ -129,8 +129,13 @@ _define(operator.sub, "fsub")
 
 
 @kernel
-def lane_array(n: int) -> Array:
-    """An uninitialised (n, LANES) array whose rows do not straddle cache lines."""
-    memory = np.empty((n + 1) * LANES)
+def as_lanes(memory: Array, n: int) -> Array:
+    """n rows of lanes that do not straddle cache lines, in memory with one row to spare."""
     start = -np.int64(memory.ctypes.data) % 64 // 8
     return memory[start : start + n * LANES].reshape((n, LANES))
+
+
+@kernel
+def lane_array(n: int) -> Array:
+    """An uninitialised (n, LANES) array."""
+    return as_lanes(np.empty((n + 1) * LANES), n)

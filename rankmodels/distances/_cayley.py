@@ -18,7 +18,7 @@ from rankmodels.search.optimum import MAX_TIES, Optimum
 from rankmodels.search.ordering import best_assignment
 
 _PROVED_ITEMS = 10
-_DENSE_ITEMS = 7
+_DENSE_ITEMS = 8
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -83,10 +83,8 @@ def _most_cycles(
     """
     k = order.shape[1]
     if k <= _DENSE_ITEMS:
-        table = np.bincount(lex_index(order), weights, factorial(k))[None]
-        totals = np.array([closed])
-        for size in range(k, 0, -1):
-            table, totals = kernels.contract_dense(table, totals, _contractions(size))
+        by_last = kernels.most_cycles(lex_index(order), weights, _contractions(k), k)
+        totals = closed + by_last[:, :k].T.ravel()
         best = np.flatnonzero(totals >= max(totals.max(), floor) - tolerance)[:MAX_TIES]
         return [(totals[i], all_orders(k)[i, ::-1]) for i in best]
 
@@ -100,7 +98,7 @@ def _most_cycles(
         top = max((total for total, _ in found), default=0.0)
         return [entry for entry in found if entry[0] >= top - tolerance][:MAX_TIES]
 
-    branch_ns = factorial(k - 1) / factorial(_DENSE_ITEMS) * (1e5 + 20 * len(order))
+    branch_ns = factorial(k - 1) / factorial(_DENSE_ITEMS) * (3e5 + 30 * len(order))
     return [entry for part in map_slices(branch, k, branch_ns) for entry in part]
 
 
@@ -111,7 +109,10 @@ def _cycle_bound(order: Array, weights: Array) -> float:
 
 @cache
 def _contractions(k: int) -> Array:
-    orders = all_orders(k)
-    rest = [lex_index(kernels.contract(orders, np.zeros(len(orders)), item)[0]) for item in range(k)]
-    closes = orders[:, -1] == np.arange(k)[:, None]
-    return np.ascontiguousarray(np.array(rest) + closes * factorial(k - 1), np.uint16)
+    into = np.zeros((k + 1, k, factorial(k)), np.uint16)
+    for size in range(1, k + 1):
+        orders = all_orders(size)
+        for item in range(size):
+            rest = lex_index(kernels.contract(orders, np.zeros(len(orders)), item)[0])
+            into[size, item, : len(orders)] = rest + (orders[:, -1] == item) * factorial(size - 1)
+    return into

@@ -31,12 +31,16 @@ class Search:
 
 
 class Move(NamedTuple):
-    """A model that is no worse; whether its centre is proved best; centres that tie with it."""
+    """A model that is no worse; whether its centre is proved best; centres that tie with it.
+
+    It is ``settled`` if another search would find the same, whatever the other parameters become.
+    """
 
     model: Any
     proved: bool = False
     ties: Any = None
     n_candidates: int | None = None
+    settled: bool = False
 
 
 def require_rankings(data: Any) -> None:

@@ -39,10 +39,10 @@ def _direct(family: Family, pattern: Pattern, weights: Array, ranks: Array, ts: 
     order, weights = order[used], weights[index][used]
     if not len(order):
         return np.zeros((len(ranks), len(ts)))
-    step, parts = max(1, 2_000_000 // order.size), []
+    step, parts = 1 if family.is_noisy(group) else max(1, 500_000 // order.size), []
     for start in range(0, len(ranks), step):
         some = ranks[start : start + step]
-        seeds = np.tile(row_seeds(order), len(some)) if family.is_noisy(group) else None
+        seeds = row_seeds(order) if family.is_noisy(group) else None
         log_p = log_mean(family.log_replicates(relative_orders(order, some), group, ts, seeds))
         parts.append(np.einsum("crt,r->ct", log_p.reshape(len(some), len(order), -1), weights))
     return np.concatenate(parts)

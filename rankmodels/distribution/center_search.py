@@ -104,28 +104,28 @@ class CenterSearch:
         tied, t, closed = best_profile(len(centers), score, lambda ts: family.total_normalizer(sizes, ts), grid)
         return Optimum(centers[tied], closed), t
 
-    def _gains(self, center: Array) -> Array | None:
+    def _gains(self, center: Array) -> Array:
         return self.family.move_gains(self.rows, self.weights, center, self.t)
 
     def _locally(self, quick: bool) -> Optimum:
         rows, weights, m = self.rows, self.weights, self.rows.n_items
-        cost = center_scores.evaluation_cost_ns(self.family, rows)
-        rough = generic.hints(rows, weights)
-        sign = -1 if self.t < 0 else 1
+        cost = center_scores.evaluation_cost_ns(self.family, rows) + 200
+        rough, sign = generic.hints(rows, weights), -1 if self.t < 0 else 1
+        sampled = not quick and self.family.can_estimate_gains(rows) and (self._noisy() or m * m * cost > _DEAR_SWEEP_NS)
+        with_swaps = self.family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
 
         def hints(center: Array) -> tuple[Array, Array | None]:
             inserts, swaps = rough(center)
-            close = self._gains(center) if not quick and m * m * cost > _DEAR_SWEEP_NS else None
-            cheap = self.family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
-            return sign * inserts if close is None else close, swaps if cheap else None
+            return self._gains(center) if sampled else sign * inserts, swaps if with_swaps else None
 
-        landscape = local.Landscape(self._score, hints, cost + 200)
+        # Close estimates of the gains leave few moves worth checking.
+        landscape = local.Landscape(self._score, hints, cost, sweep_ns=0 if sampled else local.SWEEP_NS)
         if quick:
             return Optimum(local.quick_search(landscape, self.center)[None], False)
         starts = generic.likely_centers(self.center, rows, weights)
         starts[1:] = starts[1:, ::sign]
-        if self._noisy() and self._gains(self.center) is not None:
-            start = starts[self._score(starts).argmax()]
-            best = local.follow_gains(self._gains, start, _NOISY_GAIN, _NOISY_SWEEPS)  # type: ignore[arg-type]
-            return Optimum(best[None], False)
+        if sampled and self._noisy():
+            starts = np.unique(starts, axis=0)
+            start = starts[np.argmax([self._score(each[None])[0] for each in starts])]
+            return Optimum(local.follow_gains(self._gains, start, _NOISY_GAIN, _NOISY_SWEEPS)[None], False)
         return local.local_search(landscape, starts)

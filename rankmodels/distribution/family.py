@@ -67,9 +67,16 @@ class Family(ABC):
         """The centres that are best at every t > 0, if a direct search applies."""
         return None
 
-    def move_gains(self, rows: Rows, weights: Array, center: Array, t: float) -> Array | None:
+    def t_is_separable(self, rows: Rows) -> bool:
+        """Whether the best centre is the same at every t > 0."""
+        return False
+
+    def can_estimate_gains(self, rows: Rows) -> bool:
+        return False
+
+    def move_gains(self, rows: Rows, weights: Array, center: Array, t: float) -> Array:
         """``[a, b]``: a close estimate of the gain from moving the centre's rank a to b."""
-        return None
+        raise NotImplementedError
 
     def is_noisy(self, group: Group) -> bool:
         """Whether nearby centres' simulated values have errors larger than their difference."""

@@ -50,7 +50,7 @@ def climb(model: RankDistribution, rows: Any, weights: Array, settings: Settings
         if gain < -negligible(run.value) and not move.proved:
             return Summit(run, Move(run.model, n_candidates=move.n_candidates))
         run = after._replace(trace=_joined(run, after))
-        if move.proved or not gain > negligible(run.value):
+        if move.proved or move.settled or not gain > negligible(run.value):
             return Summit(run, move)
     return Summit(run._replace(converged=False), move)
 

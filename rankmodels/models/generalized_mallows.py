@@ -181,7 +181,7 @@ class GeneralizedMallows(RankDistribution):
             theta = best_theta(means)
             return -weights.sum() * ((theta * means).sum(axis=1) + self._stages.normalizer(theta)[0])
 
-        landscape = local.Landscape(profile, generic.hints(rows, weights), cost, 3e5)
+        landscape = local.Landscape(profile, generic.hints(rows, weights), cost, 5e5, sweep_ns=2e7 * max(1, m / 10) ** 3, restart_ns=2e7 * max(1, m / 10))
         if search.quick:
             optimum = Optimum(local.quick_search(landscape, current)[None], False)
         elif self.distance == "kendall" and m <= _PROVED_KENDALL_ITEMS:
@@ -202,7 +202,7 @@ class GeneralizedMallows(RankDistribution):
             model = model.m_step(model.e_step(rows)[1], weights)
             if model.objective(rows, weights) < self.objective(rows, weights):
                 return Move(self)
-        return Move(model, optimum.proved, optimum.centers)
+        return Move(model, optimum.proved, optimum.centers, settled=True)
 
     def _best_kendall_centers(self, rows: Rows, weights: Array) -> Optimum:
         """A stage's likelihood, at its best θ, depends only on its item and the set after it."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from rankmodels._kernels import insertion as kernels
 from rankmodels._kernels import insertion_smc
+from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.permutations import all_orders, lex_index
 from rankmodels._kernels.streams import row_seeds
-from rankmodels._threads import map_rows
+from rankmodels._threads import map_slices, scratch
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -66,6 +67,20 @@ def _last_arrivals(k: int, linear: bool) -> tuple[Array, Array]:
     return without, kind
 
 
+@lru_cache(6)
+def _particles(rows: bytes, blocks: bytes, seeds: bytes, t: float, linear: bool, n: int) -> Array:
+    """Kept, so that fitting p to one centre costs one simulation."""
+    group, streams = np.frombuffer(blocks, np.int16).copy(), np.frombuffer(seeds, np.int64).copy()
+    relative = np.frombuffer(rows, np.int16).reshape(-1, len(group)).copy()
+    settings = (group, 1 / (1 + np.exp(-t)), comparisons(len(group), linear), linear, n, REPLICATES)
+    parts = map_slices(
+        lambda part: insertion_smc.simulate(relative[part], *settings, streams[part]),
+        len(relative),
+        4.0 * len(group) ** 2 * n * REPLICATES,
+    )
+    return np.concatenate(parts, axis=1)
+
+
 @dataclass(frozen=True)
 class Insertion(SortFamily):
     """Backward insertion is forward insertion with both the row and the centre reversed."""
@@ -93,7 +108,7 @@ class Insertion(SortFamily):
         k, states = len(group), n_states(group)
         if states > self.max_states:
             return 4.0 * k * k * (self.n_particles or 512)
-        per_step = 0.4 if not self.linear else 0.06 if states == 2**k else 0.15
+        per_step = 0.4 if not self.linear else 0.04 if states == 2**k else 0.15
         return 3.0 * k + per_step * k * states
 
     def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
@@ -101,9 +116,11 @@ class Insertion(SortFamily):
         right, wrong = right_and_wrong(ts)
         forward, blocks = self._forward(relative, group, k)
         if groups.ties(group):
-            sums = kernels.tied_sums(forward, blocks, right, wrong)
+            with scratch(LANES * (n_states(group) + 1)) as memory:
+                sums = kernels.tied_sums(forward, blocks, right, wrong, memory)
         else:
-            sums = kernels.complete_sums(forward, blocks, right, wrong, comparisons(k, self.linear), self.linear)
+            with scratch(LANES * (2 ** (k - 1) + 1)) as memory:
+                sums = kernels.complete_sums(forward, blocks, right, wrong, comparisons(k, self.linear), self.linear, memory)
         return np.log(sums.reshape(-1)[: n * len(ts)].reshape(n, len(ts))) - math.lgamma(k + 1)
 
     def log_replicates(self, relative: Array, group: Group, ts: Array, seeds: Array | None = None) -> Array:
@@ -117,16 +134,13 @@ class Insertion(SortFamily):
         forward, blocks = self._forward(relative, group, k)
         # Particles drawn at a nearby round t are reweighted, which makes the estimate smooth in t.
         anchor = np.clip(np.round(ts[0] * 4) / 4, -600 / k, 600 / k)
-        settings = (1 / (1 + np.exp(-anchor)), comparisons(k, self.linear), self.linear)
-        costs = np.log(right_and_wrong(ts))
-
-        def work(part: slice) -> Array:
-            log_weight, good, bad = insertion_smc.simulate(
-                forward[part], blocks, *settings, -(-particles // REPLICATES), REPLICATES, seeds[part]
-            )
-            return np.stack([log_mean(log_weight + good * p + bad * q) for p, q in costs.T], axis=1)
-
-        return map_rows(work, n, 4.0 * k * k * particles) + math.log(-(-particles // REPLICATES))
+        per_island = -(-particles // REPLICATES)
+        log_weight, good, bad = _particles(
+            forward.tobytes(), blocks.tobytes(), seeds.tobytes(), float(anchor), self.linear, per_island
+        )
+        costs = np.log(right_and_wrong(ts)).T
+        sums = [log_mean(log_weight + good * p + bad * q) for p, q in costs]
+        return np.stack(sums, axis=1) + math.log(per_island)
 
     def log_table(self, k: int, ts: Array) -> Array:
         (right, wrong), table = right_and_wrong(ts), np.ones((1, len(ts)))

@@ -58,6 +58,9 @@ class Exponential(Family):
     def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
         return self.distance.medians(rows, weights, quick)
 
+    def t_is_separable(self, rows: Rows) -> bool:
+        return rows.is_complete or (self.name == "kendall" and not rows.scattered.any())
+
     def rank_law(self, k: int, t: float) -> Array | None:
         law = self.distance.rank_law(k, t)
         if law is None and self._can_pin(k, 1):

@@ -50,10 +50,13 @@ class SortFamily(Family):
     def can_sample_comparisons(self, group: Group) -> bool:
         return len(set(group)) == len(group)
 
-    def move_gains(self, rows: Rows, weights: Array, center: Array, t: float) -> Array | None:
+    def can_estimate_gains(self, rows: Rows) -> bool:
+        """A draw costs m² whatever the row's length, which short rows do not repay."""
+        long_rows = bool(rows.size.mean() >= rows.n_items / 3)
+        return long_rows and all(self.can_sample_comparisons(p.group) for p in rows.patterns)
+
+    def move_gains(self, rows: Rows, weights: Array, center: Array, t: float) -> Array:
         m = rows.n_items
-        if rows.size.mean() < m / 3 or not all(self.can_sample_comparisons(p.group) for p in rows.patterns):
-            return None
         p, ranks = float(1 / (1 + np.exp(-np.clip(t, -600 / m, 600 / m)))), invert(center)
         draw_ns = 8.0 * m * m
         budget = min(_GAINS_BUDGET_NS, 4 * sum(len(x.index) * self.cost_ns(x.group) for x in rows.patterns))

@@ -11,8 +11,9 @@ from typing import ClassVar
 import numpy as np
 
 from rankmodels._kernels.cayley import transpositions_by_rank
-from rankmodels._kernels.kendall import inversions_by_rank
+from rankmodels._kernels.kendall import column_sums, inversions_by_rank
 from rankmodels._kernels.permutations import invert, relative_orders
+from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -46,13 +47,16 @@ class Stages(ABC):
 
     def mean_terms(self, rows: Rows, weights: Array) -> tuple[Callable[[Array], Array], float]:
         """A function from centres to the mean terms of complete rows, and its cost per centre."""
-        shares = weights / weights.sum()
+        shares, cost = weights / weights.sum(), 5e3 + 4.0 * rows.order.size
 
         def means(centers: Array) -> Array:
-            terms = (self.terms(relative_orders(rows.order, ranks[None])) for ranks in invert(centers))
-            return np.array([shares @ each for each in terms])
+            def work(part: slice) -> Array:
+                each = (relative_orders(rows.order, ranks[None]) for ranks in invert(centers[part]))
+                return np.array([column_sums(self.terms(relative), shares) for relative in each])
 
-        return means, 5e3 + 4.0 * rows.order.size
+            return map_rows(work, len(centers), cost)
+
+        return means, cost
 
 
 def log_geometric_sum(n: Array, theta: Array) -> Array:

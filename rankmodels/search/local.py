@@ -17,7 +17,7 @@ _TOTAL_NS = 3e10
 _RESTART_NS = 1.2e8
 _BATCH_NS = 4e6
 _QUICK_MOVES = 6
-_PATIENCE = 30
+_PATIENCE, _RETURNS = 30, 5
 
 _SWAP = 1
 
@@ -65,6 +65,8 @@ class Landscape:
     cost_ns: float
     overhead_ns: float = 1e5
     spent_ns: float = 0.0
+    sweep_ns: float = SWEEP_NS
+    restart_ns: float = _RESTART_NS
 
     def evaluate(self, centers: Array) -> Array:
         self.spent_ns += self.overhead_ns + len(centers) * self.cost_ns
@@ -86,13 +88,15 @@ class Landscape:
         moves = np.hstack(lists)
         return moves[1:, np.argsort(moves[0], kind="stable")[:width]], inserts
 
-    def climb(self, center: Array, value: float, width: int, steps: Iterable[int]) -> tuple[Array, float]:
-        """Take improving moves until none of the ``width`` likeliest is one.
+    def climb(self, center: Array, value: float, width: int, steps: Iterable[int], known: Array | None = None) -> tuple[Array, float]:
+        """Take improving moves until none of the ``width`` likeliest is one, or ``known`` is met.
 
         Returns the ordering with any tied neighbours after it, and the score.
         """
         ties = [center[None]]
         for _ in steps:
+            if known is not None and (center == known).all():
+                break
             moves, inserts = self.ranked_moves(center, width)
             start, size = 0, max(2, int(_BATCH_NS / self.cost_ns / 4))
             while start < moves.shape[1]:
@@ -127,16 +131,18 @@ def local_search(landscape: Landscape, starts: Array) -> Optimum:
     starts = starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])]
     values = landscape.evaluate(starts)
     waiting = list(starts[np.argsort(-values, kind="stable")])
-    full_width = max(16, int(SWEEP_NS / landscape.cost_ns))
+    full_width = max(16, int(landscape.sweep_ns / landscape.cost_ns))
     best, top = landscape.climb(waiting.pop(0), values.max(), full_width, progress(count(), "Centre"))
-    rng, limit, failures = np.random.default_rng(0), landscape.spent_ns + _RESTART_NS, 0
-    while failures < _PATIENCE and landscape.spent_ns + 2 * m * landscape.cost_ns < limit:
+    rng, limit, failures = np.random.default_rng(0), landscape.spent_ns + landscape.restart_ns, 0
+    returns = 0  # while every climb has ended at the same optimum
+    while failures < _PATIENCE and returns < _RETURNS and landscape.spent_ns + 2 * m * landscape.cost_ns < limit:
         center = waiting.pop(0) if waiting else _shake(best[0], rng)
-        found, value = landscape.climb(center, landscape.evaluate(center[None])[0], 4 * m, count())
+        found, value = landscape.climb(center, landscape.evaluate(center[None])[0], 4 * m, count(), best[0])
         failures += 1
+        returns += 1 if (found[0] == best[0]).all() else -_PATIENCE
         if value > top + tolerance(top):
             best, top = landscape.climb(found[0], value, full_width, count())
-            failures, limit = 0, min(landscape.spent_ns + _RESTART_NS, _TOTAL_NS)
+            failures, limit = 0, min(landscape.spent_ns + landscape.restart_ns, _TOTAL_NS)
     return Optimum(best, False)
 
 
