@@ -58,10 +58,12 @@ def load(
     classes = {model.__name__: model for model in (*_BUILT_IN, *models)}
     try:
         document = json.loads(Path(path).read_bytes())
-        if document["format"] != "rankmodels" or "class" not in document["model"]:
+        if document["format"] != "rankmodels":
             raise KeyError("format")
         if document["version"] != FORMAT_VERSION:
             raise ValueError(f"{path} has format version {document['version']!r}: upgrade rankmodels")
+        if "class" not in document["model"]:
+            raise KeyError("class")
         return _decode(document["model"], classes, trust_formula)
     except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError) as error:
         raise ValueError(f"{path} is not a model written by rankmodels.save ({error!r})") from None

@@ -29,20 +29,31 @@ def transpositions_by_rank(relative: Array) -> Array:
 
 
 @kernel
-def closed_cycles(relative: Array, free: Array) -> Array:
-    """The number of cycles of each row that avoid the ``free`` positions."""
+def open_paths(relative: Array, free: Array) -> tuple[Array, Array]:
+    """With the ``free`` positions cut out, a row is closed cycles and open paths.
+
+    Returns, by rank: 1 if it is not the largest of its cycle or path; and for the largest of a
+    path, how many paths have a larger one, any of which it may yet join.
+    """
     n, k = relative.shape
-    counts, seen = np.zeros(n, np.int64), np.empty(k, np.bool_)
+    settled, later = np.ones((n, k), np.int16), np.zeros((n, k), np.int16)
+    seen, leads_path = np.empty(k, np.bool_), np.empty(k, np.bool_)
     for row in range(n):
         for i in range(k):
-            seen[i] = free[i]
-        for start in range(k):
-            at = start
-            while not seen[at]:
-                seen[at] = True
-                at = relative[row, at]
-                counts[row] += at == start
-    return counts
+            seen[i], leads_path[i] = False, False
+        for is_path in (True, False):
+            for start in range(k):
+                if free[start] if is_path else not seen[start]:
+                    at, top = relative[row, start], relative[row, start]
+                    while not seen[at]:
+                        seen[at], top = True, max(top, at)
+                        at = at if free[at] else relative[row, at]
+                    settled[row, top], leads_path[top] = 0, is_path
+        count = 0
+        for rank in range(k - 1, -1, -1):
+            later[row, rank] = count * leads_path[rank]
+            count += leads_path[rank]
+    return settled, later
 
 
 @kernel

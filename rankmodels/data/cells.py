@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,9 @@ def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:
 
 def item_labels(labels: Iterable[Hashable]) -> Labels:
     """Check that labels can name items."""
-    items = tuple(plain(label) for label in labels)
+    items = tuple(plain(label) for label in islice(labels, MAX_ITEMS + 1))
     if len(items) > MAX_ITEMS:
-        raise ValueError(f"{len(items):,} items is past the limit of {MAX_ITEMS:,}")
+        raise ValueError(f"there are more items than the limit of {MAX_ITEMS:,}")
     if len(set(items)) < len(items):
         repeated = next(item for item in items if items.count(item) > 1)
         raise ValueError(f"the item {repeated!r} is named twice: give each item its own name")

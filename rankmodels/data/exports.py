@@ -8,7 +8,7 @@ from rankmodels._types import Array, Labels
 from rankmodels.data.rows import ITEM, Rows
 
 
-def _is_free(group: Array) -> Array:
+def is_free(group: Array) -> Array:
     """Which positions belong to their row's scattered group."""
     resumed = np.zeros(group.shape, bool)
     resumed[:, 1:] = (group[:, 1:] < group[:, :-1]) & (group[:, 1:] >= 0)
@@ -28,7 +28,7 @@ def _in_tail(rows: Rows) -> Array:
     return (rows.filled[1] == length) & (length > 0)
 
 
-def _meaning_of_blank(rows: Rows, missing: str | None) -> str | None:
+def meaning_of_blank(rows: Rows, missing: str | None) -> str | None:
     if missing is None and (rows.size < rows.n_items).any():
         return "absent"
     return missing or ("unknown" if rows.scattered.any() else None)
@@ -37,8 +37,8 @@ def _meaning_of_blank(rows: Rows, missing: str | None) -> str | None:
 def ranks(rows: Rows, missing: str | None) -> Array:
     group = rows.filled[1]
     table = _by_item(rows, group.astype(np.int64) + 1, 0)
-    missing = _meaning_of_blank(rows, missing)
-    gaps = {"absent": table == 0, "unknown": _by_item(rows, _is_free(group), False)}
+    missing = meaning_of_blank(rows, missing)
+    gaps = {"absent": table == 0, "unknown": _by_item(rows, is_free(group), False)}
     blank = gaps.pop(missing or "", np.zeros(table.shape, bool))
     if missing in ("below", "unknown"):
         blank |= _by_item(rows, _in_tail(rows), False)
@@ -82,7 +82,7 @@ def blocks(order: list[int], group: list[int]) -> list[list[int] | None]:
 def orderings(rows: Rows, items: Labels, missing: str | None) -> list[list[Any]]:
     if rows.is_complete:
         return [[items[i] for i in order] for order in rows.order.tolist()]
-    missing = _meaning_of_blank(rows, missing)
+    missing = meaning_of_blank(rows, missing)
     has_absent, has_unknown = (rows.size < rows.n_items).any(), rows.scattered.any()
     if has_absent and has_unknown:
         raise ValueError("a list cannot tell absent items from unknown ones: use to_ranks")
@@ -102,7 +102,7 @@ def restrict(rows: Rows, number: Array) -> Rows:
     """Keep the items whose new ``number`` is not -1, and close up their positions."""
     order, group = rows.filled
     order = number[order]
-    keep, free = order >= 0, _is_free(group)
+    keep, free = order >= 0, is_free(group)
     if ((free & keep).any(axis=1) & (free & ~keep).any(axis=1)).any():
         raise ValueError(
             "a row leaves both selected and other items at unknown positions, so the ranks among "
@@ -119,7 +119,7 @@ def restrict(rows: Rows, number: Array) -> Rows:
 def truncate(rows: Rows, k: int) -> Rows:
     order, group = rows.filled
     k = min(k, rows.n_items)
-    free = _is_free(group)
+    free = is_free(group)
     free_first = np.where(free, group, k).min(axis=1, keepdims=True)
     cut = group >= k
     # Behind an unknown position the order is lost too, so the rest joins the unknown group.

@@ -43,6 +43,11 @@ def keeping(group: Group, kept: list[Array]) -> Group:
     return tuple(finer.tolist())
 
 
+@lru_cache(4096)
+def largest_tie(group: Group) -> Group:
+    return keeping(group, sorted(ties(group), key=len)[-1:])
+
+
 def sort_within(orders: Array, group: Group) -> Array:
     orders = orders.copy()
     for positions in ties(group):

@@ -47,14 +47,13 @@ class Cayley(Distance):
         return draw_by_stages(np.full(k, theta), n, rng)
 
     def summable(self, group: Group) -> Group:
-        return groups.keeping(group, sorted(groups.ties(group), key=len)[-1:])
+        return groups.largest_tie(group)
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
         if not groups.ties(group):
             return super().log_sum(relative, group, thetas)
         (positions,) = groups.ties(group)
-        closed = kernels.closed_cycles(relative, groups.as_array(group) == positions[0])
-        least = len(group) - len(positions) - closed
+        least = row_sums(kernels.open_paths(relative, groups.as_array(group) == positions[0])[0])
         return np.multiply.outer(least, -thetas) + self.log_normalizer(len(positions), thetas)
 
     def cost_ns(self, group: Group) -> float:

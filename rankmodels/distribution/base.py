@@ -33,7 +33,7 @@ class Search:
 class Move(NamedTuple):
     """A model that is no worse; whether its centre is proved best; centres that tie with it.
 
-    It is ``settled`` if another search would find the same, whatever the other parameters become.
+    It is ``settled`` if another search would gain nothing once the other parameters have adapted.
     """
 
     model: Any
@@ -248,6 +248,10 @@ class RankDistribution(Parametrized):
         if self.center_name not in self.free:
             return Move(self, proved=True)
         return Move(*generic.move_center(self, rows, weights, search))
+
+    def score_centers(self, rows: Any, weights: Array, centers: Array) -> Array:
+        """The objective with each of these centres, for the default search."""
+        return np.array([self.replace(**{str(self.center_name): c}).objective(rows, weights) for c in centers])
 
     def score(self, rows: Any, weights: Array) -> tuple[float, Array]:
         """The objective and its gradient with respect to `vector`."""

@@ -20,8 +20,6 @@ from rankmodels.search.profile import best_profile
 
 _GRID = (0.0, 0.2, 0.45, 0.8, 1.3, 2.1, 3.6)
 _DEAR_SWEEP_NS = 3e8
-_NOISY_SWEEPS = 40
-_NOISY_GAIN = 0.1
 
 
 def judges_by_size(rows: Rows, weights: Array) -> list[tuple[int, float]]:
@@ -64,11 +62,11 @@ class CenterSearch:
             if not optimum.proved and self._beats(self.center, optimum.centers[0]):
                 optimum = Optimum(self.center[None], False)
             return optimum, self.t, None
-        if not search.quick and m <= center_scores.TABLE_ITEMS and not self._noisy():
+        if not search.quick and m <= center_scores.TABLE_ITEMS and not self.is_noisy():
             return *self._among(all_orders(m)), None
         return self._locally(search.quick), self.t, None
 
-    def _noisy(self) -> bool:
+    def is_noisy(self) -> bool:
         return any(self.family.is_noisy(pattern.group) for pattern in self.rows.patterns)
 
     def _score(self, centers: Array) -> Array:
@@ -95,7 +93,7 @@ class CenterSearch:
             chosen = centers if len(numbers) == len(centers) else centers[numbers]
             return center_scores.score_on_grid(family, rows, weights, chosen, ts)
 
-        if not self.t_is_free or self._noisy():
+        if not self.t_is_free or self.is_noisy():
             scores = score(np.arange(len(centers)), np.full(LANES, self.t))[:, 0]
             tied = np.flatnonzero(scores >= scores.max() - tolerance(scores.max()))
             return Optimum(centers[tied[:MAX_TIES]], True), self.t
@@ -111,7 +109,7 @@ class CenterSearch:
         rows, weights, m = self.rows, self.weights, self.rows.n_items
         cost = center_scores.evaluation_cost_ns(self.family, rows) + 200
         rough, sign = generic.hints(rows, weights), -1 if self.t < 0 else 1
-        sampled = not quick and self.family.can_estimate_gains(rows) and (self._noisy() or m * m * cost > _DEAR_SWEEP_NS)
+        sampled = not quick and self.family.can_estimate_gains(rows) and (self.is_noisy() or m * m * cost > _DEAR_SWEEP_NS)
         with_swaps = self.family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
 
         def hints(center: Array) -> tuple[Array, Array | None]:
@@ -124,8 +122,8 @@ class CenterSearch:
             return Optimum(local.quick_search(landscape, self.center)[None], False)
         starts = generic.likely_centers(self.center, rows, weights)
         starts[1:] = starts[1:, ::sign]
-        if sampled and self._noisy():
+        if sampled and self.is_noisy():
             starts = np.unique(starts, axis=0)
             start = starts[np.argmax([self._score(each[None])[0] for each in starts])]
-            return Optimum(local.follow_gains(self._gains, start, _NOISY_GAIN, _NOISY_SWEEPS)[None], False)
+            return Optimum(local.follow_gains(self._gains, start)[None], False)
         return local.local_search(landscape, starts)

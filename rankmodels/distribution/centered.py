@@ -112,7 +112,8 @@ class CenteredModel(RankDistribution):
             tied = np.vstack([current, tied[(tied != current).any(axis=1)]]) if len(tied) > 1 else tied
             return Move(self, optimum.proved, tied, n_candidates)
         values = {"center": tied[0], **({self.concentration: t} if is_free else {})}
-        return Move(self.replace(**values), optimum.proved, tied, n_candidates, self.family.t_is_separable(rows))
+        settled = self.family.t_is_separable(rows) or found.is_noisy()
+        return Move(self.replace(**values), optimum.proved, tied, n_candidates, settled)
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
         n, k = present.shape

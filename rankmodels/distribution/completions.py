@@ -17,7 +17,7 @@ from rankmodels.distances import kendall
 
 MAX_LISTED = 40_320
 REPLICATES = 16
-_ROW_BUDGET_NS = 3e7
+_ROW_BUDGET_NS = 5e6
 _GUIDES = np.array([0.0, 0.05, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0])
 _CHUNK_CELLS = 4e6
 
@@ -82,9 +82,12 @@ def count(group: Group, finer: Group) -> int:
 
 
 def plan(group: Group, finer: Group, cost_ns: float, guided: bool = True) -> Completions:
-    """All completions if there are at most 8! and they take at most 30 ms, or else a sample."""
+    """All completions if there are at most 8! and they take at most 5 ms, or else a sample.
+
+    Rows of up to 8 items, and rows with at most 128 completions, are always listed in full.
+    """
     total = count(group, finer)
-    if total <= MAX_LISTED and (total <= 128 or total * cost_ns <= _ROW_BUDGET_NS):
+    if total <= MAX_LISTED and (total <= 128 or len(group) <= 8 or total * cost_ns <= _ROW_BUDGET_NS):
         return Completions(listed(group, finer), None)
     draws = 128 * int(np.clip(_ROW_BUDGET_NS / 10 / cost_ns / 128, 1, 16))
     return _drawn(group, finer, draws, guided and not groups.ties(finer))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -194,9 +195,7 @@ def move_center(
     name, m = model.center_name, model.n_items
     assert name is not None
 
-    def score(centers: Array) -> Array:
-        return np.array([model.replace(**{name: c}).objective(rows, weights) for c in centers])
-
+    score = partial(model.score_centers, rows, weights)
     cost = model.cost_ns(rows)
     landscape = local.Landscape(score, hints(rows, weights), cost)
     current = model.values[name].astype(np.int16)

@@ -109,10 +109,14 @@ class Design:
 
 def _variables(formula: str) -> list[str]:
     from formulaic import Formula
+    from formulaic.errors import FormulaicError
 
     if "~" in formula.lstrip(" ~"):
         raise ValueError("give only the right-hand side of the formula: the rankings are the response")
-    return sorted(map(str, Formula(formula).required_variables))
+    try:
+        return sorted(map(str, Formula(formula).required_variables))
+    except (FormulaicError, SyntaxError) as error:
+        raise ValueError(f"the formula cannot be read: {error}") from None
 
 
 def _filled(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._kernels.permutations import all_orders, invert, relative_orders
+from rankmodels._threads import checkpoint
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -116,20 +117,35 @@ class GeneralizedMallows(RankDistribution):
 
         return completions.in_chunks(work, relative, plan, self._cost_ns(finer))
 
+    def _pattern(self, order: Array, group: Group, ranks: Array) -> tuple[Array, Array, Array]:
+        """For each centre and row: log-probability replicates, the gradient in θ, and whose θ."""
+        k, theta = len(group), self._theta()
+        held = np.arange(k) if k == self.n_items else np.sort(ranks[:, order], axis=2).reshape(-1, k)
+        log_normalizer, means = self._stages.normalizer(theta[held])
+        summed = self._sum(relative_orders(order, ranks), group, theta[held])
+        log_p = summed[:, :-k] - np.reshape(log_normalizer, (-1, 1))
+        log_p[log_p < -_ENDLESS / 2] = -np.inf
+        return log_p, means - summed[:, -k:], held
+
     def _evaluate(self, rows: Rows) -> tuple[Estimate, Array]:
         """The estimate, and each row's gradient in the θ of each position."""
-        ranks, everyone = invert(self.values["center"]), self._theta()
-        pieces, gradient = [], np.zeros((len(rows), self.n_items))
+        ranks, pieces = invert(self.values["center"])[None], []
+        gradient = np.zeros((len(rows), self.n_items))
         for group, index, order in rows.patterns:
-            k = len(group)
-            held = np.arange(k) if k == self.n_items else np.sort(ranks[order], axis=1)
-            log_normalizer, means = self._stages.normalizer(everyone[held])
-            summed = self._sum(relative_orders(order, ranks[None]), group, everyone[held])
-            log_p = summed[:, :-k] - np.reshape(log_normalizer, (-1, 1))
-            log_p[log_p < -_ENDLESS / 2] = -np.inf
+            log_p, own, held = self._pattern(order, group, ranks)
             pieces.append((index, Estimate.of_replicates(log_p)))
-            gradient[index if k == self.n_items else (index[:, None], held)] = means - summed[:, -k:]
+            gradient[index if held.ndim == 1 else (index[:, None], held)] = own
         return Estimate.gather(len(rows), pieces), gradient
+
+    def score_centers(self, rows: Rows, weights: Array, centers: Array) -> Array:
+        scores, ranks = np.zeros(len(centers)), invert(centers)
+        for group, index, order in rows.patterns:
+            step = max(1, 100_000 // order.size)
+            for start in range(0, len(centers), step):
+                checkpoint()
+                log_p = completions.log_mean(self._pattern(order, group, ranks[start : start + step])[0])
+                scores[start : start + step] += np.maximum(log_p, -_ENDLESS).reshape(-1, len(index)) @ weights[index]
+        return scores
 
     def estimate(self, rows: Rows) -> Estimate:
         return self._evaluate(rows)[0]
@@ -139,7 +155,7 @@ class GeneralizedMallows(RankDistribution):
         for group, index, _ in rows.patterns:
             finer = self._stages.refine(group)
             n_listed = len(completions.plan(group, finer, self._cost_ns(finer)).positions)
-            total += 6e4 + len(index) * n_listed * self._cost_ns(finer)
+            total += 1e4 + len(index) * n_listed * self._cost_ns(finer)
         return total
 
     def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:

@@ -104,10 +104,13 @@ class Insertion(SortFamily):
     def is_noisy(self, group: Group) -> bool:
         return n_states(self.refine(group)) > self.max_states
 
+    def _particle_ns(self, k: int) -> float:
+        return (4.0 if self.linear else 12.0) * k * k
+
     def formula_cost_ns(self, group: Group) -> float:
         k, states = len(group), n_states(group)
         if states > self.max_states:
-            return 4.0 * k * k * (self.n_particles or 512)
+            return self._particle_ns(k) * (self.n_particles or 512)
         per_step = 0.4 if not self.linear else 0.04 if states == 2**k else 0.15
         return 3.0 * k + per_step * k * states
 
@@ -128,8 +131,8 @@ class Insertion(SortFamily):
             return super().log_replicates(relative, group, ts)
         n, k = relative.shape
         # Without seeds these are completions of other rows, and their errors average out.
-        affordable = _PASS_BUDGET_NS / (4 * n * k * k) if seeds is not None else 0
-        particles = self.n_particles or int(np.clip(affordable, _FEWEST_PARTICLES, _MOST_PARTICLES))
+        affordable = np.clip(_PASS_BUDGET_NS / (n * self._particle_ns(k)), _FEWEST_PARTICLES, _MOST_PARTICLES)
+        particles = self.n_particles or (4 * REPLICATES if seeds is None else int(affordable))
         seeds = row_seeds(relative) if seeds is None else seeds
         forward, blocks = self._forward(relative, group, k)
         # Particles drawn at a nearby round t are reweighted, which makes the estimate smooth in t.

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rankmodels._kernels.cayley import transpositions_by_rank
+from rankmodels._kernels.cayley import open_paths, transpositions_by_rank
 from rankmodels._kernels.kendall import column_sums, inversions_by_rank
 from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._threads import map_rows
@@ -37,11 +37,17 @@ class Stages(ABC):
     @abstractmethod
     def fit(self, means: Array) -> Array: ...
 
+    @abstractmethod
     def refine(self, group: Group) -> Group:
-        return groups.untied(len(group))
+        """The coarsest refinement of a pattern that `sum_over_ties` takes."""
+
+    @abstractmethod
+    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]: ...
 
     def log_sum(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
         """``log Σ exp(-θ · terms)`` over a refined pattern's orders, and the terms' means there."""
+        if groups.ties(group):
+            return self.sum_over_ties(relative, group, theta)
         terms = self.terms(relative)
         return -np.einsum("...k,...k->...", terms, theta), terms
 
@@ -110,9 +116,7 @@ class KendallStages(Stages):
     def refine(self, group: Group) -> Group:
         return groups.blocks(group)
 
-    def log_sum(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
-        if not groups.ties(group):
-            return super().log_sum(relative, group, theta)
+    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
         between = inversions_by_rank(relative, groups.as_array(group))
         worst = len(group) - 1 - groups.sort_within(len(group) - 1 - relative, group)
         within, means = self._free(self.terms(worst) - between + 0.0, theta)
@@ -134,9 +138,20 @@ class CayleyStages(Stages):
     def terms(self, relative: Array) -> Array:
         return transpositions_by_rank(relative)
 
-    def normalizer(self, theta: Array) -> tuple[Array, Array]:
-        odds = _later(theta.shape[-1]) * np.exp(-theta)
+    def _free(self, later: Array, theta: Array) -> tuple[Array, Array]:
+        odds = later * np.exp(-theta)
         return np.log1p(odds).sum(axis=-1), odds / (1 + odds)
+
+    def normalizer(self, theta: Array) -> tuple[Array, Array]:
+        return self._free(_later(theta.shape[-1]), theta)
+
+    def refine(self, group: Group) -> Group:
+        return groups.largest_tie(group)
+
+    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
+        settled, later = open_paths(relative, groups.as_array(group) == groups.ties(group)[0][0])
+        within, means = self._free(later, theta)
+        return within - (settled * theta).sum(axis=-1), settled + means
 
     def fit(self, means: Array) -> Array:
         odds = _later(means.shape[-1]) * (1 - means) / np.maximum(means, 1e-100)
@@ -162,9 +177,29 @@ class HammingStages(Stages):
         return relative != np.arange(relative.shape[1], dtype=np.int16)
 
     def normalizer(self, theta: Array) -> tuple[Array, Array]:
-        nodes, weights = _laguerre(theta.shape[-1])
-        excess = np.exp(-theta)[..., None] * (nodes - 1)
+        return self._free(np.exp(-theta), None)
+
+    def refine(self, group: Group) -> Group:
+        return group
+
+    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
+        """An item can be in place only if its own position is in its group."""
+        labels, theta = groups.as_array(group), np.broadcast_to(theta, relative.shape)
+        means = (labels[invert(relative)] != labels) * 1.0
+        total = -(means * theta).sum(axis=1)
+        for tie in groups.ties(group):
+            moved = means[:, tie]
+            within, own = self._free(np.exp(-theta[:, tie]) * (1 - moved), moved.sum(axis=1))
+            total, means[:, tie] = total + within, moved + own
+        return total, means
+
+    def _free(self, price: Array, n_strangers: Array | None) -> tuple[Array, Array]:
+        """The integral for items that may be in place, beside ``n_strangers`` that cannot."""
+        nodes, weights = _laguerre(price.shape[-1])
+        excess = price[..., None] * (nodes - 1)
         mass = (1 + excess).prod(axis=-2) * weights
+        if n_strangers is not None:
+            mass *= nodes ** n_strangers[:, None]
         total = mass.sum(axis=-1)
         return np.log(total), np.einsum("...kn,...n->...k", excess / (1 + excess), mass) / total[..., None]
 

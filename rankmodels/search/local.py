@@ -19,6 +19,7 @@ _BATCH_NS = 4e6
 _QUICK_MOVES = 6
 _PATIENCE, _RETURNS = 30, 5
 
+_NOISY_SWEEPS, _NOISY_GAIN = 40, 0.2
 _SWAP = 1
 
 
@@ -153,12 +154,17 @@ def _shake(center: Array, rng: np.random.Generator) -> Array:
     return center
 
 
-def follow_gains(gains: Callable[[Array], Array], center: Array, least: float, sweeps: int) -> Array:
-    """Move by estimated gains alone, for scores too noisy to confirm a small one."""
-    seen = set()
-    for _ in progress(range(sweeps), "Centre", sweeps):
-        seen.add(center.tobytes())
-        center = apply_disjoint_gains(center, gains(center), least)
-        if center.tobytes() in seen:
+def follow_gains(gains: Callable[[Array], Array], center: Array) -> Array:
+    """Move by estimated gains alone, for scores too noisy to confirm a small one.
+
+    It stops when the best gain on offer is small, or has stopped shrinking and so is noise.
+    """
+    smallest, stalls = np.inf, 0
+    for _ in progress(range(_NOISY_SWEEPS), "Centre"):
+        estimated = gains(center)
+        offered = np.maximum(estimated.max(axis=1), 0).sum()
+        stalls, smallest = 0 if offered < smallest else stalls + 1, min(smallest, offered)
+        if stalls == 3 or estimated.max() < _NOISY_GAIN:
             break
+        center = apply_disjoint_gains(center, estimated, _NOISY_GAIN)
     return center

@@ -1,0 +1,258 @@
+"""For each R package: when it applies, what to ask it, and how to read its answer.
+
+Each hides that package's notation and scale, and avoids the faults listed in docs/r.md. The R
+side of each is the script of the same name. Items reach R as numbers only.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import rankmodels as rm
+from r_compat import forms
+from r_compat.subject import Finding, Subject
+from rankmodels._types import Array
+
+Numbers = dict[str, Array]
+
+
+class Adapter(ABC):
+    def __init__(self, subject: Subject) -> None:
+        self.fit, self.model = subject, subject.model
+
+    @abstractmethod
+    def applies(self) -> bool: ...
+
+    @abstractmethod
+    def request(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def findings(self, numbers: Numbers) -> Iterator[Finding]: ...
+
+    def _mixture(self, components: list[Any], shares: Array) -> Any:
+        return rm.Mixture(components, proportions=shares / shares.sum())
+
+
+class BaseR(Adapter):
+    _KINDS = (rm.ISR, rm.NoisyQuicksort, rm.Mallows, rm.GeneralizedMallows, rm.PlackettLuce, rm.Uniform)
+
+    def applies(self) -> bool:
+        return self.fit.m <= 7 and all(type(leaf) in self._KINDS for leaf in self.fit.leaves)
+
+    def _describe(self, leaf: Any, items: Any) -> dict[str, Any]:
+        spec = {"model": type(leaf).__name__, "variant": leaf.options.get("insertion") or leaf.options.get("distance")}
+        if isinstance(leaf, rm.PlackettLuce):
+            return {**spec, "value": np.array([leaf.worth.to_dict()[item] for item in items])}
+        if isinstance(leaf, rm.Uniform):
+            return spec
+        value = leaf.given.get("p", leaf.given.get("theta"))
+        return {**spec, "center": self.fit.center_ranks(leaf, items), "value": np.array(value, float)}
+
+    def request(self) -> dict[str, Any]:
+        fit, rows = self.fit, self.fit.data.rows
+        parts, codes = (rows.parts, rows.codes) if fit.several else ([rows], [np.arange(len(rows))])
+        items = [question.items for question in fit.questions.values()]
+        has_dispersion = fit.is_plain and list(fit.result.params.index) in (["p"], ["theta"])
+        return {
+            "questions": [
+                {"order": part.filled[0] + 1.0, "group": part.filled[1] + 1.0, "answer": answer + 1.0}
+                for part, answer in zip(parts, codes, strict=True)
+            ],
+            "components": [list(map(self._describe, component, items)) for component in fit.grid],
+            "proportions": fit.result.proportions.to_numpy(),
+            "counts": fit.data.counts,
+            "refit": bool(has_dispersion and np.isfinite(fit.result.bse).all()),
+        }
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        result = self.fit.result
+        yield Finding("log-probability", result.distribution.logpmf(result.data), numbers["log_p"][result.data.inverse])
+        yield self.fit.llf_against(numbers["llf"])
+        if "dispersion" in numbers:
+            yield Finding(f"{result.params.index[0]} at our centre", result.params, numbers["dispersion"], 1e-4)
+
+
+class Survival(Adapter):
+    """A Cox model with a stratum per judge; unranked items are censored."""
+
+    def applies(self) -> bool:
+        fit = self.fit
+        is_luce = fit.is_all(rm.PlackettLuce) or fit.is_all(rm.RankOrderedLogit)
+        return is_luce and fit.is_plain and fit.is_unconstrained and 1 < fit.m <= 200 and not fit.features & {"ties", "unknown positions"}
+
+    def request(self) -> dict[str, Any]:
+        rows, counts = self.fit.data.weighted_rows()
+        row, position = np.nonzero(rows.filled[0] >= 0)
+        item = rows.filled[0][row, position]
+        if isinstance(self.model, rm.PlackettLuce):
+            design = np.eye(self.fit.m)[item, 1:]
+        else:
+            design = self.fit.result.fitted.design.matrix(rows.attributes)[row, item]
+        event = position < rows.length[row]
+        return {"judge": row + 1.0, "time": position + 1.0, "event": event, "weight": counts[row], "design": design}
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        yield self.fit.llf_against(numbers["llf"], 1e-7)
+        yield from _coefficients(self.fit, numbers, 1e-5)
+
+
+def _coefficients(fit: Subject, numbers: Numbers, tolerance: float) -> Iterator[Finding]:
+    """R gives log-worths relative to the first item."""
+    params, cov = fit.result.params.to_numpy(), fit.result.cov_params().to_numpy()
+    if isinstance(fit.model, rm.PlackettLuce):
+        contrast = np.eye(fit.m)[1:] - np.eye(fit.m)[0]
+        params, cov = contrast @ params, contrast @ cov @ contrast.T
+    yield Finding("coefficient", params, numbers["coefficients"], tolerance)
+    yield Finding("standard error", np.sqrt(cov.diagonal()), numbers["errors"], tolerance)
+
+
+class Rankcluster(Adapter):
+    def applies(self) -> bool:
+        fit = self.fit
+        readable = fit.counts_are_small and "absent items" not in fit.features and fit.m > 1
+        return fit.is_all(rm.ISR, insertion=["forward"]) and readable and (fit.is_unconstrained or self._sample() is not None)
+
+    def _sample(self) -> Array | None:
+        return self.fit.sample_ranks() if self.fit.m <= 8 else None  # its cost grows as m!
+
+    def request(self) -> dict[str, Any]:
+        fit, sample = self.fit, self._sample()
+        return {
+            "ranks": forms.rankcluster_ranks(fit.data).to_numpy() if fit.is_unconstrained else None,
+            "sizes": np.array([part.n_items for part in fit.questions.values()], float),
+            "k": len(fit.grid),
+            **({} if sample is None else {"sample": sample, "center": fit.center_ranks(), "p": self.model.p}),
+        }
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        fit, k = self.fit, len(self.fit.grid)
+        yield from fit.sample_findings(numbers)
+        if "centers" in numbers:
+            stops, components = np.cumsum([part.n_items for part in fit.questions.values()]), []
+            for centers, ps in zip(numbers["centers"].reshape(k, -1), numbers["p"].reshape(k, -1), strict=True):
+                each = zip(fit.questions.items(), np.split(centers, stops[:-1]), ps, strict=True)
+                parts = {q: rm.ISR(fit.ordering(ranks, part.items), p) for (q, part), ranks, p in each}
+                components.append(rm.Independent(parts) if fit.several else parts[None])
+            yield fit.no_worse_than(self._mixture(components, numbers["proportions"]))
+
+
+class PerMallows(Adapter):
+    def applies(self) -> bool:
+        fit, distances = self.fit, ["kendall", "cayley", "hamming", "ulam"]
+        is_known = fit.is_all(rm.Mallows, distance=distances) or fit.is_all(rm.GeneralizedMallows)
+        return is_known and fit.is_plain and not fit.features and fit.counts_are_small and 2 < fit.m <= 50
+
+    def _is_exact(self) -> bool:
+        distance = self.model.distance if isinstance(self.model, rm.Mallows) else ""
+        return distance == "hamming" or (distance == "cayley" and self.fit.m <= 8)
+
+    def request(self) -> dict[str, Any]:
+        theta, general = np.array(self.model.theta, ndmin=1), isinstance(self.model, rm.GeneralizedMallows)
+        has_pmf = np.isfinite(theta).all() and theta.min() > 1e-3 and not (general and self.model.distance == "hamming")
+        return {
+            **self.fit.distinct_ranks(),
+            "sample": self.fit.sample_ranks(),
+            "center": self.fit.center_ranks(),
+            "theta": theta if has_pmf else None,
+            "distance": self.model.distance,
+            "general": general,
+            "estimation": ("exact" if self._is_exact() else "approx") if self.fit.is_unconstrained else None,
+        }
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        model = self.model
+        yield from self.fit.sample_findings(numbers)
+        if "center" in numbers:
+            theta = np.maximum(np.nan_to_num(numbers["theta"]), 0)
+            theta = theta[0] if isinstance(model, rm.Mallows) else theta[: len(model.theta)]
+            yield self.fit.no_worse_than(type(model)(self.fit.ordering(numbers["center"]), theta, model.distance))
+            if self._is_exact() and model.theta < 5:  # it caps θ at 5, and solves to three decimals
+                yield Finding("theta", model.theta, theta, 1e-3)
+
+
+class Rankdist(Adapter):
+    def applies(self) -> bool:
+        fit = self.fit
+        known = ["kendall", "cayley", "hamming", *(["footrule", "spearman"] if fit.m <= 7 else [])]
+        return fit.is_all(rm.Mallows, distance=known) and not fit.several and not fit.features and fit.is_unconstrained and 2 < fit.m <= 30
+
+    def request(self) -> dict[str, Any]:
+        return {**self.fit.distinct_ranks(), "k": len(self.fit.grid), "distance": self.model.distance.title()}
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        fit, distance = self.fit, self.model.distance
+        thetas = np.maximum(numbers["theta"], 0) / (2 if distance == "spearman" else 1)
+        each = zip(numbers["centers"].reshape(-1, fit.m), thetas, strict=True)
+        theirs = self._mixture([rm.Mallows(fit.ordering(c), theta, distance) for c, theta in each], numbers["proportions"])
+        yield fit.no_worse_than(theirs)
+        if fit.is_plain:
+            yield Finding("llf that it reports", fit.llf(theirs), numbers["llf"], 1e-10 * fit.data.nobs)
+
+
+class Pmr(Adapter):
+    _DISTANCES = (("kendall", "tau"), ("spearman", "rho2"), ("footrule", "foot"))
+
+    def applies(self) -> bool:
+        fit = self.fit
+        is_known = fit.is_all(rm.Mallows, distance=dict(self._DISTANCES)) or fit.is_all(rm.PlackettLuce)
+        return is_known and fit.is_plain and fit.is_unconstrained and not fit.features and 2 < fit.m <= 5
+
+    def request(self) -> dict[str, Any]:
+        return {**self.fit.distinct_ranks(), "distance": dict(self._DISTANCES).get(self.model.options.get("distance"))}
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        # Its optimiser stops at a relative change of 1e-8 a step, with numerical gradients.
+        yield self.fit.llf_against(numbers["llf"], 1e-3 + 1e-6 * abs(self.fit.result.llf))
+        if "theta" in numbers and np.isfinite(self.model.theta):
+            yield Finding("theta", self.model.theta, numbers["theta"], 1e-3)
+
+
+class BayesMallows(Adapter):
+    def applies(self) -> bool:
+        fit = self.fit
+        if not fit.is_all(rm.Mallows) or fit.sample is None:
+            return False
+        return 1 < fit.m <= {"spearman": 20, "ulam": 60}.get(self.model.distance, 50)
+
+    def request(self) -> dict[str, Any]:
+        usable = 1e-3 < self.model.theta < np.inf and self.model.logpmf(self.fit.sample).min() > -700
+        return {
+            "sample": self.fit.sample_ranks(),
+            "center": self.fit.center_ranks(),
+            "alpha": self.model.theta * self.fit.m if usable else None,
+            "distance": self.model.distance,
+        }
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        yield from self.fit.sample_findings(numbers)
+
+
+class PlackettLuce(Adapter):
+    """It models ties as outcomes, so only untied data is comparable."""
+
+    def applies(self) -> bool:
+        fit = self.fit
+        return fit.is_all(rm.PlackettLuce) and fit.is_plain and fit.is_unconstrained and fit.features <= {"absent items"} and fit.m > 1
+
+    def request(self) -> dict[str, Any]:
+        return self.fit.distinct_ranks()
+
+    def findings(self, numbers: Numbers) -> Iterator[Finding]:
+        yield self.fit.llf_against(numbers["llf"], 1e-6)
+        yield from _coefficients(self.fit, numbers, 1e-5)
+        if "quasi" in numbers:
+            yield Finding("quasi standard error", self.fit.result.quasi_bse, numbers["quasi"], 1e-4)
+
+
+ADAPTERS: dict[str, type[Adapter]] = {
+    "base": BaseR,
+    "survival": Survival,
+    "Rankcluster": Rankcluster,
+    "PerMallows": PerMallows,
+    "rankdist": Rankdist,
+    "pmr": Pmr,
+    "BayesMallows": BayesMallows,
+    "PlackettLuce": PlackettLuce,
+}

@@ -1,0 +1,177 @@
+import contextlib
+import gzip
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rankmodels as rm
+
+CLEAN = "Café,Tea,Milk\n1,2,3\n2,3,1\n1,,\n"
+EXPECTED = rm.Rankings.from_orderings([["Café", "Tea"], ["Milk", "Café"], ["Café"]], missing="below")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, layout="ranks", name="data.csv", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return rm.read_table(tmp_path / name, layout=layout, **{"missing": "below", **options})
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        "sep=;\r\n" + CLEAN.replace(",", ";"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", " , ").replace("é", "e\u0301"),
+        CLEAN.replace(",", ";").replace("3", "3,0").replace("2", "2.0"),
+        CLEAN.replace("1", "1st choice").replace("2", "2nd choice").replace("3", "3rd"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("\n", ",\n").replace("1,,", "1,NA,NA"),
+        "Drinks survey\n\n" + CLEAN,
+        "Drinks survey,,\nExported,2020-01-02,\n,,\n" + CLEAN,
+        "Drinks, 2020\n" + CLEAN.replace(",", ";"),
+        "name,Café,Tea,Milk,age\nAnn,1,2,3,31\nBo,2,3,1,45\nCy,1,,,45\n",
+        ",Café,Tea,Milk\n0,1,2,3\n1,2,3,1\n2,1,,\n",
+        "id,Café,Tea,Milk\n1,1,2,3\n2,2,3,1\n3,1,,\n",
+        "Timestamp,Rank [Café],Rank [Tea],Rank [Milk]\n9:00,1st,2nd,3rd\n9:01,2nd,3rd,1st\n9:02,1st,,\n",
+        "Respondent ID,Age,Rank these,,\n,Response,Café,Tea,Milk\n11,30,1,2,3\n12,31,2,3,1\n13,32,1,,\n",
+        'StartDate,Q1_1,Q1_2,Q1_3\nStart Date,Rank - Café,Rank - Tea,Rank - Milk\n"{""ImportId"":""s""}",x,x,x\nd,1,2,3\nd,2,3,1\nd,1,,\n',
+    ],
+)
+def test_a_column_per_item_as_people_save_it(read, text):
+    assert read(text).same_as(EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout", "options"),
+    [
+        ("1st,2nd\nCafé,Tea\nMilk, Café\nCafé,\n", "orderings", {}),
+        ("voter,Second choice,First choice\n7,Tea,Café\n8,Café,Milk\n9,,Café\n", "orderings", {}),
+        ("town,Q[1],Q[2]\nx,Café,Tea\nx,Milk,Café\ny,Café,undervote\n", "orderings", {}),
+        ("Café,Tea\nMilk,Café\nCafé\n", "orderings", {"header": False}),
+        ("gold,silver\nCafé,Tea\nMilk,Café\nCafé,NA\n", "orderings", {"na_values": ["NA"]}),
+        ("order\nCafé;Tea;\nMilk;Café;\nCafé;\n", "delimited", {}),
+        ("order\nCafé Tea\nMilk Café\nCafé\n", "delimited", {}),
+        ("Poll\nid,order\n1,Café > Tea\n2,Milk>Café\n3,Café > Tea = Milk\n", "delimited", {"columns": "order"}),
+        ('id;order\n1;"Café;Tea"\n2;"Milk;Café"\n3;Café\n', "delimited", {"columns": "order"}),
+        ("j,i,r\n1,Café,1\n1,Tea,2\n\n2,Café,2\n2,Milk,1\n3,Café,1\n3,Tea,DNF\n", "long", {"judge": "j", "item": "i", "rank": "r", "codes": {"dnf": "below"}}),
+    ],
+)
+def test_other_layouts(read, text, layout, options):
+    assert read(text, layout, **options).same_as(EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout", "options", "message"),
+    [
+        (CLEAN.encode("cp1252"), "ranks", {}, "encoding="),
+        (CLEAN.encode("utf-16"), "ranks", {}, "encoding="),
+        ("", "ranks", {}, "empty"),
+        ("a,b\n", "ranks", {}, "no rows"),
+        ("1,2,3\n2,3,1\n", "ranks", {}, "header=False"),
+        ("a,b\nb,a\na,b\n", "orderings", {}, "header=False"),
+        ("a;b\nb;a\n", "delimited", {}, "header=False"),
+        ("Poll\norder\na;b\nb;a\n", "delimited", {}, "header="),
+        ("a,b,count\n1,2,1\n2,1,2\n", "ranks", {}, "weights='count'"),
+        ("a,b,n\n1,2,1.500\n2,1,20\n", "ranks", {"weights": "n"}, "thousands"),
+        ("a,b,n\n1,2,1000000000000000000\n", "ranks", {"weights": "n"}, "row 2, column 'n'"),
+        (CLEAN + "1,x,2\n", "ranks", {}, "row 5, column 'Tea' holds 'x'"),
+        (CLEAN + "1,2,3,4\n", "ranks", {}, "no name"),
+        (CLEAN + CLEAN, "ranks", {}, "row 5 repeats the header"),
+        (CLEAN + '"1,2,3\n', "ranks", {}, "quote"),
+        ("1st,2nd\na,b\nb,a\n", "ranks", {}, "layout='orderings'"),
+        ("1st,2nd\na,b\nB,a\n", "orderings", {}, "case"),
+        ("1st,2nd\na,b\nb,NA\n", "orderings", {}, "na_values"),
+        ("1st,2nd,n\na,b,2\nb,a,3\nTotal,,5\n", "orderings", {"weights": "n"}, "row 4 is a 'Total'"),
+        ("name,gold,silver\nAnn,a,b\nBo,b,a\n", "orderings", {}, "'name' is a position"),
+        ("A [x],A [y],B [x],B [y]\n1,2,2,1\n", "ranks", {}, "question="),
+        (CLEAN, "ranks", {"judge": "x"}, "cannot be used"),
+        (CLEAN, "wide", {}, "layout must be"),
+    ],
+)
+def test_ambiguous_or_bad_files(read, text, layout, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, layout, **options)
+
+
+def test_counts_attributes_and_compression(read):
+    text = "who,zip,a,b,n\nAnn,01234,1,2,3\n,,,,\nBo,99999,2,1,4\n"
+    data = read(gzip.compress(text.encode()), name="data.csv.gz", weights="n", index="who")
+    assert data.weights.to_dict() == {"Ann": 3, "Bo": 4} and data.report["blank"] == 1
+    assert data.attributes["zip"].tolist() == ["01234", "99999"]
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252").same_as(EXPECTED)
+
+
+def test_workbooks(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        EXPECTED.to_ranks().to_excel(book, sheet_name="ranks", startrow=2, startcol=1, index=False)
+        pd.DataFrame({"ID": [1, 2, 3], "Order": ["Café;Tea;", "Milk;Café;", "Café;"]}).to_excel(book, sheet_name="form", index=False)
+    assert rm.read_table(path, layout="ranks", missing="below", sheet="ranks").same_as(EXPECTED)
+    assert rm.read_table(path, layout="delimited", missing="below", sheet="form", columns="Order").same_as(EXPECTED)
+    with pytest.raises(ValueError, match="sheet="):
+        rm.read_table(path, layout="ranks")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rows", "missing"),
+    [
+        (".soc", [list("bca")], None),
+        (".soi", [["b"], list("cab")], "below"),
+        (".soi", [["b", "a"], list("cab")], "absent"),
+        (".toc", [["b"], [{"a", "c"}, "b"]], "below"),
+        (".toi", [[{"a", "c"}], ["b", {"a", "c"}]], "absent"),
+    ],
+)
+def test_preflib_round_trip(tmp_path, suffix, rows, missing):
+    data, path = rm.Rankings.from_orderings(rows * 2, missing=missing), tmp_path / f"x{suffix}"
+    rm.write_preflib(data, path)
+    assert rm.read_preflib(path, missing=missing).same_as(data)
+    oracle = pytest.importorskip("preflibtools.instances").OrdinalInstance(str(path))
+    assert (oracle.num_voters, oracle.num_unique_orders, oracle.alternatives_name[2]) == (data.nobs, len(rows), "b")
+
+
+def test_preflib_refuses_what_it_cannot_hold(tmp_path):
+    with pytest.raises(ValueError, match="ties"):
+        rm.write_preflib(EXPECTED, tmp_path / "x.soc")
+    with pytest.raises(ValueError, match="single lines"):
+        rm.write_preflib(rm.Rankings.from_orderings([["a\n1: 2", "b"]]), tmp_path / "x.soc")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# NUMBER ALTERNATIVES: 1000000000\n1: 1,2\n", "10,000"),
+        ("# NUMBER ALTERNATIVES: 2\n1000000000000000000: 1,2\n", "line 2.*limit"),
+        ("# NUMBER ALTERNATIVES: 2\n# NUMBER VOTERS: 5\n1: 1,2\n", "cut short"),
+        ("# NUMBER ALTERNATIVES: 2\n1: 1,3\n", "row 2, position 2 holds 3"),
+        ("# NUMBER ALTERNATIVES: 2\n1: 1,{2\n", "line 2"),
+        ("# NUMBER ALTERNATIVES: 3\n1: 1\n", "missing="),
+    ],
+)
+def test_bad_preflib_files(tmp_path, text, message):
+    (tmp_path / "x.soi").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        rm.read_preflib(tmp_path / "x.soi")
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*"123ab,,,;\n\n\n\" {}:=>\r\0", "[x]", "NA", "Response", "1: "]), max_size=30), st.sampled_from(["", "a,b,c\n", "j,i,r\n", "# NUMBER ALTERNATIVES: 3\n1: "]))
+def test_malformed_files_give_an_error_or_a_fit(tmp_path_factory, pieces, head):
+    path = tmp_path_factory.getbasetemp() / "fuzz.csv"
+    path.write_bytes((head + "".join(pieces)).encode())
+    reads = [lambda layout=layout: rm.read_table(path, layout=layout, missing="below") for layout in ("ranks", "orderings", "delimited")]
+    reads.append(lambda: rm.read_table(path, layout="long", judge="j", item="i", rank="r", missing="absent"))
+    for read in [*reads, lambda: rm.read_preflib(path, missing="below")]:
+        data = None
+        with contextlib.suppress(ValueError):
+            data = read()
+        assert data is None or float("-inf") < rm.fit(rm.Mallows(), data).llf <= 1e-9
