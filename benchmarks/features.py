@@ -42,7 +42,9 @@ def simulate(m: int, n: int, kind: str = "complete", seed: int = 0) -> rm.Rankin
     if kind == "subsets":
         return rm.Rankings.from_scores(frame.mask(hidden >= 4), missing="absent")
     if kind == "unknown":
-        return rm.Rankings.from_ranks(frame.rank(axis=1, ascending=False).mask(hidden < 3), missing="unknown")
+        return rm.Rankings.from_ranks(
+            frame.rank(axis=1, ascending=False).mask(hidden < 3), missing="unknown"
+        )
     data = rm.Rankings.from_scores(frame)
     return data.truncate(3) if kind == "top-3" else data
 
@@ -61,34 +63,61 @@ def data_cases(folder: Path) -> Cases:
         data, size = simulate(10, n), f"10 × {n:,}"
         ranks, top = data.to_ranks(), data.truncate(3)
         yield f"from_ranks, {size}", partial(rm.Rankings.from_ranks, ranks)
-        yield f"from_ranks top-3, {size}", partial(rm.Rankings.from_ranks, top.to_ranks(), missing="below")
+        yield (
+            f"from_ranks top-3, {size}",
+            partial(rm.Rankings.from_ranks, top.to_ranks(), missing="below"),
+        )
         yield f"from_scores, {size}", partial(rm.Rankings.from_scores, ranks)
         yield f"from_orderings, {size}", partial(rm.Rankings.from_orderings, data.to_orderings())
         long = partial(rm.Rankings.from_long, judge="judge", item="item", rank="rank")
         yield f"from_long, {size}", partial(long, data.to_long())
-        for method in ("to_ranks", "to_orderings", "to_long", "describe", "pairwise_counts", "frequencies"):
+        for method in (
+            "to_ranks",
+            "to_orderings",
+            "to_long",
+            "describe",
+            "pairwise_counts",
+            "frequencies",
+        ):
             yield f"{method}, {size}", getattr(data, method)
         yield f"truncate, {size}", partial(data.truncate, 3)
         yield f"select_items, {size}", partial(data.select_items, data.items[:5])
         yield f"concat, {size}", partial(rm.Rankings.concat, [data, top])
         yield f"groupby, {size}", partial(data.groupby, np.arange(n) % 5)
         ranks.to_csv(folder / "ranks.csv", index=False)
-        yield f"read_table ranks, {size}", partial(rm.read_table, folder / "ranks.csv", layout="ranks")
+        yield (
+            f"read_table ranks, {size}",
+            partial(rm.read_table, folder / "ranks.csv", layout="ranks"),
+        )
         if n > 100_000:
             continue
-        pd.DataFrame(data.to_orderings().tolist()).add_prefix("rank").to_csv(folder / "o.csv", index=False)
-        yield f"read_table orderings, {size}", partial(rm.read_table, folder / "o.csv", layout="orderings")
+        pd.DataFrame(data.to_orderings().tolist()).add_prefix("rank").to_csv(
+            folder / "o.csv", index=False
+        )
+        yield (
+            f"read_table orderings, {size}",
+            partial(rm.read_table, folder / "o.csv", layout="orderings"),
+        )
         data.to_orderings().map(";".join).to_csv(folder / "d.csv", index=False)
-        yield f"read_table delimited, {size}", partial(rm.read_table, folder / "d.csv", layout="delimited")
+        yield (
+            f"read_table delimited, {size}",
+            partial(rm.read_table, folder / "d.csv", layout="delimited"),
+        )
         data.to_long().to_csv(folder / "l.csv", index=False)
         long = partial(rm.read_table, layout="long", judge="judge", item="item", rank="rank")
         yield f"read_table long, {size}", partial(long, folder / "l.csv")
         ranks.head(10_000).to_excel(folder / "r.xlsx", index=False)
-        yield f"read_table Excel, 10 × {min(n, 10_000):,}", partial(rm.read_table, folder / "r.xlsx", layout="ranks")
+        yield (
+            f"read_table Excel, 10 × {min(n, 10_000):,}",
+            partial(rm.read_table, folder / "r.xlsx", layout="ranks"),
+        )
         yield f"write_preflib, {size}", partial(rm.write_preflib, data, folder / "p.soc")
         rm.write_preflib(data, folder / "p.soc")
         yield f"read_preflib, {size}", partial(rm.read_preflib, folder / "p.soc")
-        yield f"command, {size}", partial(cli.main, ["compare", str(folder / "ranks.csv"), "--layout", "ranks"])
+        yield (
+            f"command, {size}",
+            partial(cli.main, ["compare", str(folder / "ranks.csv"), "--layout", "ranks"]),
+        )
         yield from r_cases(data, size, folder)
 
 
@@ -100,7 +129,10 @@ def r_cases(data: rm.Rankings, size: str, folder: Path) -> Cases:
     yield f"R: read_rds, {size}", partial(r_compat.read_rds, folder / "x.rds", form="data.frame")
     if importlib.util.find_spec("rpy2"):
         yield f"R: to_r, {size}", partial(r_compat.to_r, data, "Rankcluster")
-        yield f"R: from_r, {size}", partial(r_compat.from_r, r_compat.to_r(data, "Rankcluster"), "Rankcluster")
+        yield (
+            f"R: from_r, {size}",
+            partial(r_compat.from_r, r_compat.to_r(data, "Rankcluster"), "Rankcluster"),
+        )
 
 
 def model_cases() -> Cases:
@@ -111,10 +143,17 @@ def model_cases() -> Cases:
                 case = f"{model.name}, {kind}, {m} × {n:,}"
                 yield f"fit {case}", partial(fit, model, data)
                 worth = np.exp(-np.arange(m) / m)
-                values = {"center": data.items, "p": 0.75, "theta": 2 / m, "worth": dict(zip(data.items, worth, strict=True))}
+                values = {
+                    "center": data.items,
+                    "p": 0.75,
+                    "theta": 2 / m,
+                    "worth": dict(zip(data.items, worth, strict=True)),
+                }
                 if isinstance(model, rm.GeneralizedMallows):
                     values["theta"] = worth[: m - (model.distance != "hamming")]
-                known = type(model)(**model.arguments(), items=data.items, **{k: values[k] for k in model.free})
+                known = type(model)(
+                    **model.arguments(), items=data.items, **{k: values[k] for k in model.free}
+                )
                 yield f"logpmf {case}", partial(known.logpmf, data)
                 if kind == "complete":
                     yield f"sample {case}", partial(known.sample, n, 0)
@@ -124,17 +163,30 @@ def model_cases() -> Cases:
 
 def scale_cases() -> Cases:
     rng = np.random.default_rng(0)
-    chosen = (rng.integers(1000, size=(100_000, 1)) + rng.integers(1, 200, (100_000, 5)).cumsum(axis=1)) % 1000
-    races = np.take_along_axis(chosen, np.argsort(-chosen / 500 - rng.gumbel(size=chosen.shape)), axis=1)
+    chosen = (
+        rng.integers(1000, size=(100_000, 1)) + rng.integers(1, 200, (100_000, 5)).cumsum(axis=1)
+    ) % 1000
+    races = np.take_along_axis(
+        chosen, np.argsort(-chosen / 500 - rng.gumbel(size=chosen.shape)), axis=1
+    )
     for missing in ("absent", "below"):
         data = rm.Rankings.from_orderings(races, missing=missing)
-        yield f"scale: Plackett-Luce, 5 of 1,000 × 100,000, {missing}", partial(fit, rm.PlackettLuce(), data)
+        yield (
+            f"scale: Plackett-Luce, 5 of 1,000 × 100,000, {missing}",
+            partial(fit, rm.PlackettLuce(), data),
+        )
     for truth, m in ((rm.ISR, 50), (rm.NoisyQuicksort, 100)):
         data = truth(rng.permutation(m), 0.9).sample(200, rng)
         yield f"scale: {truth.__name__}, {m} × 200", partial(fit, truth(), data)
     for m in (50, 100, 500):
         yield f"scale: Kendall, {m} × 20", partial(fit, rm.Mallows(), simulate(m, 20))
-    for name, m in (("footrule", 200), ("spearman", 22), ("spearman", 100), ("ulam", 60), ("ulam", 100)):
+    for name, m in (
+        ("footrule", 200),
+        ("spearman", 22),
+        ("spearman", 100),
+        ("ulam", 60),
+        ("ulam", 100),
+    ):
         yield f"scale: {name}, {m} × 200", partial(fit, rm.Mallows(distance=name), simulate(m, 200))
     for n in (3000, 30_000):
         for model in (rm.ISR(), rm.Mallows(), rm.PlackettLuce()):
@@ -142,11 +194,19 @@ def scale_cases() -> Cases:
 
 
 def mixture_cases() -> Cases:
-    for m, n, kind in ((6, 200, "complete"), (6, 200, "top-3"), (11, 2000, "complete"), (11, 20_000, "complete")):
+    for m, n, kind in (
+        (6, 200, "complete"),
+        (6, 200, "top-3"),
+        (11, 2000, "complete"),
+        (11, 20_000, "complete"),
+    ):
         data = simulate(m, n, kind)
         for model in (rm.ISR(), rm.Mallows(), rm.PlackettLuce()):
             for k in (2, 4):
-                yield f"mixture: {k} {model.name}, {kind}, {m} × {n:,}", partial(fit, rm.Mixture(model, k), data)
+                yield (
+                    f"mixture: {k} {model.name}, {kind}, {m} × {n:,}",
+                    partial(fit, rm.Mixture(model, k), data),
+                )
 
 
 def inference_cases(folder: Path) -> Cases:
@@ -162,7 +222,9 @@ def inference_cases(folder: Path) -> Cases:
             "covariates": partial(fit, rm.RankOrderedLogit("item + item:age"), data),
             "bootstrap 199": partial(result.bootstrap, 199),
             "goodness_of_fit 199": partial(result.goodness_of_fit, 199),
-            "goodness_of_fit pairwise 199": partial(result.goodness_of_fit, 199, statistic="pairwise"),
+            "goodness_of_fit pairwise 199": partial(
+                result.goodness_of_fit, 199, statistic="pairwise"
+            ),
             "test_center 199": partial(result.test_center, data.items, 199),
             "profile interval": partial(result.conf_int, method="profile"),
             "residuals": result.residuals,
@@ -209,7 +271,13 @@ def main(arguments: list[str]) -> None:
     print("| case | seconds | peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for cases in (data_cases(folder), model_cases(), scale_cases(), mixture_cases(), inference_cases(folder)):
+        for cases in (
+            data_cases(folder),
+            model_cases(),
+            scale_cases(),
+            mixture_cases(),
+            inference_cases(folder),
+        ):
             for case, call in cases:
                 if not wanted or any(part in case for part in wanted):
                     with contextlib.redirect_stdout(io.StringIO()):

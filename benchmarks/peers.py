@@ -61,7 +61,7 @@ def rankcluster(name: str, data: Any, k: int, target: float) -> Job:
     questions = {q: data[q] for q in data} if several else {None: data}
     ranks = np.hstack([part.to_ranks().fillna(0) for part in questions.values()])
     sizes = [part.n_items for part in questions.values()]
-    code = f"with(list(r = Rankcluster::rankclust(x, m = c{*sizes, }, K = {k})[{k}]), "
+    code = f"with(list(r = Rankcluster::rankclust(x, m = c{(*sizes,)}, K = {k})[{k}]), "
     code = code.replace(",)", ")") + "list(r@mu, r@pi, r@proportion))"
     model = rm.Independent(rm.ISR()) if several else rm.ISR()
 

@@ -24,8 +24,14 @@ def matching_rpy2(r_version: tuple[int, ...]) -> str:
 
 
 def _r_version() -> tuple[int, ...] | None:
-    program = shutil.which("R", path=str(Path(environ["R_HOME"], "bin")) if "R_HOME" in environ else None)
-    banner = subprocess.run([program, "--version"], capture_output=True, text=True).stdout if program else ""
+    program = shutil.which(
+        "R", path=str(Path(environ["R_HOME"], "bin")) if "R_HOME" in environ else None
+    )
+    banner = (
+        subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+        if program
+        else ""
+    )
     found = re.search(r"R version (\d+)\.(\d+)\.(\d+)", banner)
     return found and tuple(map(int, found.groups()))
 
@@ -33,7 +39,9 @@ def _r_version() -> tuple[int, ...] | None:
 def main() -> int:
     r_version = _r_version()
     if r_version is None:
-        print("R: not found\nInstall R (on Debian: apt-get install r-base-core), and put it on the PATH or set R_HOME.")
+        print(
+            "R: not found\nInstall R (on Debian: apt-get install r-base-core), and put it on the PATH or set R_HOME."
+        )
         return 1
     print("R:", ".".join(map(str, r_version)))
     mend = f"Run: pip install '{matching_rpy2(r_version)}'"

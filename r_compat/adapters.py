@@ -36,19 +36,33 @@ class Adapter(ABC):
 
 
 class BaseR(Adapter):
-    _KINDS = (rm.ISR, rm.NoisyQuicksort, rm.Mallows, rm.GeneralizedMallows, rm.PlackettLuce, rm.Uniform)
+    _KINDS = (
+        rm.ISR,
+        rm.NoisyQuicksort,
+        rm.Mallows,
+        rm.GeneralizedMallows,
+        rm.PlackettLuce,
+        rm.Uniform,
+    )
 
     def applies(self) -> bool:
         return self.fit.m <= 7 and all(type(leaf) in self._KINDS for leaf in self.fit.leaves)
 
     def _describe(self, leaf: Any, items: Any) -> dict[str, Any]:
-        spec = {"model": type(leaf).__name__, "variant": leaf.options.get("insertion") or leaf.options.get("distance")}
+        spec = {
+            "model": type(leaf).__name__,
+            "variant": leaf.options.get("insertion") or leaf.options.get("distance"),
+        }
         if isinstance(leaf, rm.PlackettLuce):
             return {**spec, "value": np.array([leaf.worth.to_dict()[item] for item in items])}
         if isinstance(leaf, rm.Uniform):
             return spec
         value = leaf.given.get("p", leaf.given.get("theta"))
-        return {**spec, "center": self.fit.center_ranks(leaf, items), "value": np.array(value, float)}
+        return {
+            **spec,
+            "center": self.fit.center_ranks(leaf, items),
+            "value": np.array(value, float),
+        }
 
     def request(self) -> dict[str, Any]:
         fit, rows = self.fit, self.fit.data.rows
@@ -57,7 +71,11 @@ class BaseR(Adapter):
         has_dispersion = fit.is_plain and list(fit.result.params.index) in (["p"], ["theta"])
         return {
             "questions": [
-                {"order": part.filled[0] + 1.0, "group": part.filled[1] + 1.0, "answer": answer + 1.0}
+                {
+                    "order": part.filled[0] + 1.0,
+                    "group": part.filled[1] + 1.0,
+                    "answer": answer + 1.0,
+                }
                 for part, answer in zip(parts, codes, strict=True)
             ],
             "components": [list(map(self._describe, component, items)) for component in fit.grid],
@@ -68,10 +86,19 @@ class BaseR(Adapter):
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
         result = self.fit.result
-        yield Finding("log-probability", result.distribution.logpmf(result.data), numbers["log_p"][result.data.inverse])
+        yield Finding(
+            "log-probability",
+            result.distribution.logpmf(result.data),
+            numbers["log_p"][result.data.inverse],
+        )
         yield self.fit.llf_against(numbers["llf"])
         if "dispersion" in numbers:
-            yield Finding(f"{result.params.index[0]} at our centre", result.params, numbers["dispersion"], 1e-4)
+            yield Finding(
+                f"{result.params.index[0]} at our centre",
+                result.params,
+                numbers["dispersion"],
+                1e-4,
+            )
 
 
 class Survival(Adapter):
@@ -80,7 +107,13 @@ class Survival(Adapter):
     def applies(self) -> bool:
         fit = self.fit
         is_luce = fit.is_all(rm.PlackettLuce) or fit.is_all(rm.RankOrderedLogit)
-        return is_luce and fit.is_plain and fit.is_unconstrained and 1 < fit.m <= 200 and not fit.features & {"ties", "unknown positions"}
+        return (
+            is_luce
+            and fit.is_plain
+            and fit.is_unconstrained
+            and 1 < fit.m <= 200
+            and not fit.features & {"ties", "unknown positions"}
+        )
 
     def request(self) -> dict[str, Any]:
         rows, counts = self.fit.data.weighted_rows()
@@ -91,7 +124,13 @@ class Survival(Adapter):
         else:
             design = self.fit.result.fitted.design.matrix(rows.attributes)[row, item]
         event = position < rows.length[row]
-        return {"judge": row + 1.0, "time": position + 1.0, "event": event, "weight": counts[row], "design": design}
+        return {
+            "judge": row + 1.0,
+            "time": position + 1.0,
+            "event": event,
+            "weight": counts[row],
+            "design": design,
+        }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
         yield self.fit.llf_against(numbers["llf"], 1e-7)
@@ -112,7 +151,11 @@ class Rankcluster(Adapter):
     def applies(self) -> bool:
         fit = self.fit
         readable = fit.counts_are_small and "absent items" not in fit.features and fit.m > 1
-        return fit.is_all(rm.ISR, insertion=["forward"]) and readable and (fit.is_unconstrained or self._sample() is not None)
+        return (
+            fit.is_all(rm.ISR, insertion=["forward"])
+            and readable
+            and (fit.is_unconstrained or self._sample() is not None)
+        )
 
     def _sample(self) -> Array | None:
         return self.fit.sample_ranks() if self.fit.m <= 8 else None  # its cost grows as m!
@@ -123,7 +166,11 @@ class Rankcluster(Adapter):
             "ranks": forms.rankcluster_ranks(fit.data).to_numpy() if fit.is_unconstrained else None,
             "sizes": np.array([part.n_items for part in fit.questions.values()], float),
             "k": len(fit.grid),
-            **({} if sample is None else {"sample": sample, "center": fit.center_ranks(), "p": self.model.p}),
+            **(
+                {}
+                if sample is None
+                else {"sample": sample, "center": fit.center_ranks(), "p": self.model.p}
+            ),
         }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
@@ -131,9 +178,13 @@ class Rankcluster(Adapter):
         yield from fit.sample_findings(numbers)
         if "centers" in numbers:
             stops, components = np.cumsum([part.n_items for part in fit.questions.values()]), []
-            for centers, ps in zip(numbers["centers"].reshape(k, -1), numbers["p"].reshape(k, -1), strict=True):
+            for centers, ps in zip(
+                numbers["centers"].reshape(k, -1), numbers["p"].reshape(k, -1), strict=True
+            ):
                 each = zip(fit.questions.items(), np.split(centers, stops[:-1]), ps, strict=True)
-                parts = {q: rm.ISR(fit.ordering(ranks, part.items), p) for (q, part), ranks, p in each}
+                parts = {
+                    q: rm.ISR(fit.ordering(ranks, part.items), p) for (q, part), ranks, p in each
+                }
                 components.append(rm.Independent(parts) if fit.several else parts[None])
             yield fit.no_worse_than(self._mixture(components, numbers["proportions"]))
 
@@ -142,15 +193,28 @@ class PerMallows(Adapter):
     def applies(self) -> bool:
         fit, distances = self.fit, ["kendall", "cayley", "hamming", "ulam"]
         is_known = fit.is_all(rm.Mallows, distance=distances) or fit.is_all(rm.GeneralizedMallows)
-        return is_known and fit.is_plain and not fit.features and fit.counts_are_small and 2 < fit.m <= 50
+        return (
+            is_known
+            and fit.is_plain
+            and not fit.features
+            and fit.counts_are_small
+            and 2 < fit.m <= 50
+        )
 
     def _is_exact(self) -> bool:
         distance = self.model.distance if isinstance(self.model, rm.Mallows) else ""
         return distance == "hamming" or (distance == "cayley" and self.fit.m <= 8)
 
     def request(self) -> dict[str, Any]:
-        theta, general = np.array(self.model.theta, ndmin=1), isinstance(self.model, rm.GeneralizedMallows)
-        has_pmf = np.isfinite(theta).all() and theta.min() > 1e-3 and not (general and self.model.distance == "hamming")
+        theta, general = (
+            np.array(self.model.theta, ndmin=1),
+            isinstance(self.model, rm.GeneralizedMallows),
+        )
+        has_pmf = (
+            np.isfinite(theta).all()
+            and theta.min() > 1e-3
+            and not (general and self.model.distance == "hamming")
+        )
         return {
             **self.fit.distinct_ranks(),
             "sample": self.fit.sample_ranks(),
@@ -158,7 +222,9 @@ class PerMallows(Adapter):
             "theta": theta if has_pmf else None,
             "distance": self.model.distance,
             "general": general,
-            "estimation": ("exact" if self._is_exact() else "approx") if self.fit.is_unconstrained else None,
+            "estimation": ("exact" if self._is_exact() else "approx")
+            if self.fit.is_unconstrained
+            else None,
         }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
@@ -167,7 +233,9 @@ class PerMallows(Adapter):
         if "center" in numbers:
             theta = np.maximum(np.nan_to_num(numbers["theta"]), 0)
             theta = theta[0] if isinstance(model, rm.Mallows) else theta[: len(model.theta)]
-            yield self.fit.no_worse_than(type(model)(self.fit.ordering(numbers["center"]), theta, model.distance))
+            yield self.fit.no_worse_than(
+                type(model)(self.fit.ordering(numbers["center"]), theta, model.distance)
+            )
             if self._is_exact() and model.theta < 5:  # it caps θ at 5, and solves to three decimals
                 yield Finding("theta", model.theta, theta, 1e-3)
 
@@ -176,19 +244,34 @@ class Rankdist(Adapter):
     def applies(self) -> bool:
         fit = self.fit
         known = ["kendall", "cayley", "hamming", *(["footrule", "spearman"] if fit.m <= 7 else [])]
-        return fit.is_all(rm.Mallows, distance=known) and not fit.several and not fit.features and fit.is_unconstrained and 2 < fit.m <= 30
+        return (
+            fit.is_all(rm.Mallows, distance=known)
+            and not fit.several
+            and not fit.features
+            and fit.is_unconstrained
+            and 2 < fit.m <= 30
+        )
 
     def request(self) -> dict[str, Any]:
-        return {**self.fit.distinct_ranks(), "k": len(self.fit.grid), "distance": self.model.distance.title()}
+        return {
+            **self.fit.distinct_ranks(),
+            "k": len(self.fit.grid),
+            "distance": self.model.distance.title(),
+        }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
         fit, distance = self.fit, self.model.distance
         thetas = np.maximum(numbers["theta"], 0) / (2 if distance == "spearman" else 1)
         each = zip(numbers["centers"].reshape(-1, fit.m), thetas, strict=True)
-        theirs = self._mixture([rm.Mallows(fit.ordering(c), theta, distance) for c, theta in each], numbers["proportions"])
+        theirs = self._mixture(
+            [rm.Mallows(fit.ordering(c), theta, distance) for c, theta in each],
+            numbers["proportions"],
+        )
         yield fit.no_worse_than(theirs)
         if fit.is_plain:
-            yield Finding("llf that it reports", fit.llf(theirs), numbers["llf"], 1e-10 * fit.data.nobs)
+            yield Finding(
+                "llf that it reports", fit.llf(theirs), numbers["llf"], 1e-10 * fit.data.nobs
+            )
 
 
 class Pmr(Adapter):
@@ -196,11 +279,22 @@ class Pmr(Adapter):
 
     def applies(self) -> bool:
         fit = self.fit
-        is_known = fit.is_all(rm.Mallows, distance=dict(self._DISTANCES)) or fit.is_all(rm.PlackettLuce)
-        return is_known and fit.is_plain and fit.is_unconstrained and not fit.features and 2 < fit.m <= 5
+        is_known = fit.is_all(rm.Mallows, distance=dict(self._DISTANCES)) or fit.is_all(
+            rm.PlackettLuce
+        )
+        return (
+            is_known
+            and fit.is_plain
+            and fit.is_unconstrained
+            and not fit.features
+            and 2 < fit.m <= 5
+        )
 
     def request(self) -> dict[str, Any]:
-        return {**self.fit.distinct_ranks(), "distance": dict(self._DISTANCES).get(self.model.options.get("distance"))}
+        return {
+            **self.fit.distinct_ranks(),
+            "distance": dict(self._DISTANCES).get(self.model.options.get("distance")),
+        }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
         # Its optimiser stops at a relative change of 1e-8 a step, with numerical gradients.
@@ -217,7 +311,9 @@ class BayesMallows(Adapter):
         return 1 < fit.m <= {"spearman": 20, "ulam": 60}.get(self.model.distance, 50)
 
     def request(self) -> dict[str, Any]:
-        usable = 1e-3 < self.model.theta < np.inf and self.model.logpmf(self.fit.sample).min() > -700
+        usable = (
+            1e-3 < self.model.theta < np.inf and self.model.logpmf(self.fit.sample).min() > -700
+        )
         return {
             "sample": self.fit.sample_ranks(),
             "center": self.fit.center_ranks(),
@@ -234,7 +330,13 @@ class PlackettLuce(Adapter):
 
     def applies(self) -> bool:
         fit = self.fit
-        return fit.is_all(rm.PlackettLuce) and fit.is_plain and fit.is_unconstrained and fit.features <= {"absent items"} and fit.m > 1
+        return (
+            fit.is_all(rm.PlackettLuce)
+            and fit.is_plain
+            and fit.is_unconstrained
+            and fit.features <= {"absent items"}
+            and fit.m > 1
+        )
 
     def request(self) -> dict[str, Any]:
         return self.fit.distinct_ranks()

@@ -14,7 +14,9 @@ from rankmodels import FitResult
 _COLUMNS = ["package", "version", "quantity", "ours", "theirs", "tolerance", "agrees", "note"]
 
 
-def cross_check(result: FitResult, *, packages: Iterable[str] | None = None, timeout: float = 120) -> pd.DataFrame:
+def cross_check(
+    result: FitResult, *, packages: Iterable[str] | None = None, timeout: float = 120
+) -> pd.DataFrame:
     """Compare a fit with each R implementation that applies to its model and data.
 
     Probabilities and distances must agree to 1e-10; a row shows the worst of them. Where R's
@@ -34,17 +36,27 @@ def cross_check(result: FitResult, *, packages: Iterable[str] | None = None, tim
     >>> cross_check(result, packages=["base"])["agrees"].all()  # doctest: +SKIP
     True
     """
-    return check_with(lambda package, request: session.call(package, request, timeout), result, packages)
+    return check_with(
+        lambda package, request: session.call(package, request, timeout), result, packages
+    )
 
 
 def check_with(
-    call: Callable[[str, dict[str, Any]], session.Reply], result: FitResult, packages: Iterable[str] | None
+    call: Callable[[str, dict[str, Any]], session.Reply],
+    result: FitResult,
+    packages: Iterable[str] | None,
 ) -> pd.DataFrame:
     if not isinstance(result, FitResult):
-        raise TypeError(f"cross_check takes the result of rankmodels.fit, not {type(result).__name__}")
-    named = None if packages is None else [packages] if isinstance(packages, str) else list(packages)
+        raise TypeError(
+            f"cross_check takes the result of rankmodels.fit, not {type(result).__name__}"
+        )
+    named = (
+        None if packages is None else [packages] if isinstance(packages, str) else list(packages)
+    )
     if unknown := set(named or ()) - set(ADAPTERS):
-        raise ValueError(f"there is no adapter for {sorted(unknown)}; the packages are {list(ADAPTERS)}")
+        raise ValueError(
+            f"there is no adapter for {sorted(unknown)}; the packages are {list(ADAPTERS)}"
+        )
     subject, rows = Subject(result), []
     for package in named or ADAPTERS:
         adapter = ADAPTERS[package](subject)
@@ -72,6 +84,19 @@ def _row(package: str, version: str, finding: Finding) -> list[Any]:
         excess = np.where(ours == theirs, 0, theirs - ours)
     excess = np.nan_to_num(excess if finding.at_least else np.abs(excess), nan=np.inf)
     worst = excess.argmax()
-    note = "ours must be no worse" if finding.at_least else f"the worst of {len(ours)}" * (len(ours) > 1)
+    note = (
+        "ours must be no worse"
+        if finding.at_least
+        else f"the worst of {len(ours)}" * (len(ours) > 1)
+    )
     agrees = excess[worst] <= finding.tolerance
-    return [package, version, finding.quantity, ours[worst], theirs[worst], finding.tolerance, agrees, note]
+    return [
+        package,
+        version,
+        finding.quantity,
+        ours[worst],
+        theirs[worst],
+        finding.tolerance,
+        agrees,
+        note,
+    ]

@@ -86,7 +86,13 @@ def read_rds(path: str | Path, form: str | None = None, *, missing: str | None =
     return forms.read(values.loads(Path(path).read_bytes()), form, missing)
 
 
-def read_rda(path: str | Path, form: str | None = None, *, name: str | None = None, missing: str | None = None) -> Any:
+def read_rda(
+    path: str | Path,
+    form: str | None = None,
+    *,
+    name: str | None = None,
+    missing: str | None = None,
+) -> Any:
     """Read one object of an .rda file, without R. ``name`` is needed if it holds several."""
     objects = values.loads(Path(path).read_bytes()).fields()
     if name is None and len(objects) == 1:

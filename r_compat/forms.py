@@ -19,7 +19,9 @@ def features(data: Rankings) -> set[str]:
     """The kinds of incompleteness in the data. A last tie is "top-k" if gaps were declared."""
     rows = data.rows
     tail = rows.size > rows.length
-    tied = ((rows.group >= 0) & (rows.group != np.arange(rows.group.shape[1]))) & ~exports.is_free(rows.group)
+    tied = ((rows.group >= 0) & (rows.group != np.arange(rows.group.shape[1]))) & ~exports.is_free(
+        rows.group
+    )
     found = {
         "absent items": (rows.size < rows.n_items).any(),
         "unknown positions": rows.scattered.any(),
@@ -32,14 +34,18 @@ def features(data: Rankings) -> set[str]:
 
 def _refuse(data: Any, form: str, *kinds: str) -> None:
     if not isinstance(data, Rankings):
-        raise ValueError(f"the {form} form holds one question: pass data[name], or use form='Rankcluster'")
+        raise ValueError(
+            f"the {form} form holds one question: pass data[name], or use form='Rankcluster'"
+        )
     if held := sorted(features(data) & set(kinds)):
         raise ValueError(f"the {form} form cannot hold {' or '.join(held)}: use form='data.frame'")
 
 
 def _ranks(data: Rankings, missing: str) -> pd.DataFrame:
     """Ranks in which NaN has this meaning."""
-    return pd.DataFrame(exports.ranks(data.rows, missing)[data.inverse], data.index, list(data.items))
+    return pd.DataFrame(
+        exports.ranks(data.rows, missing)[data.inverse], data.index, list(data.items)
+    )
 
 
 def rankcluster_ranks(data: Any) -> pd.DataFrame:
@@ -54,7 +60,9 @@ def rankcluster_ranks(data: Any) -> pd.DataFrame:
         tables.append(pd.DataFrame(table, data.index, list(part.items)))
     ranks, weights = pd.concat(tables, axis=1), data.weights.to_numpy()
     if (weights % 1).any() or weights.sum() * ranks.shape[1] > MAX_CELLS:
-        raise ValueError("Rankcluster repeats rows in place of weights, so they must be whole and give at most 1e8 cells")
+        raise ValueError(
+            "Rankcluster repeats rows in place of weights, so they must be whole and give at most 1e8 cells"
+        )
     return ranks.iloc[np.repeat(np.arange(len(data)), weights.astype(int))]
 
 
@@ -124,13 +132,24 @@ def _to_rankdist(data: Rankings) -> RValue:
         "count": counts[order],
     }
     kind = RValue("RankData", {"package": "rankdist"})
-    return RValue(None, {**{k: numbers(v) for k, v in slots.items()}, "ranking": frames.to_matrix(ranks), "class": kind})
+    return RValue(
+        None,
+        {
+            **{k: numbers(v) for k, v in slots.items()},
+            "ranking": frames.to_matrix(ranks),
+            "class": kind,
+        },
+    )
 
 
 def _from_rankdist(source: RValue, missing: str | None) -> Rankings:
     if "ranking" not in source.attrs:
         raise ValueError("expected a RankData object")
-    return Rankings.from_ranks(frames.to_pandas(source.attrs["ranking"]), weights=source.attr("count"), missing=missing or "below")
+    return Rankings.from_ranks(
+        frames.to_pandas(source.attrs["ranking"]),
+        weights=source.attr("count"),
+        missing=missing or "below",
+    )
 
 
 def _to_bayesmallows(data: Rankings) -> RValue:
@@ -145,9 +164,15 @@ def _to_bayesmallows(data: Rankings) -> RValue:
 def _from_bayesmallows(source: RValue, missing: str | None) -> Rankings:
     parts = source.fields()
     if "preferences" in parts and parts["preferences"].value is not None:
-        raise ValueError("this data holds pairwise preferences, and its rankings are only starting values")
+        raise ValueError(
+            "this data holds pairwise preferences, and its rankings are only starting values"
+        )
     weights = parts["observation_frequency"].value if "observation_frequency" in parts else None
-    return Rankings.from_ranks(frames.to_pandas(parts.get("rankings", source)), missing=missing or "unknown", weights=weights)
+    return Rankings.from_ranks(
+        frames.to_pandas(parts.get("rankings", source)),
+        missing=missing or "unknown",
+        weights=weights,
+    )
 
 
 def _to_data_frame(data: Rankings) -> RValue:
@@ -155,7 +180,9 @@ def _to_data_frame(data: Rankings) -> RValue:
     weights = [] if (data.weights == 1).all() else [data.weights.rename(_WEIGHT)]
     frame = pd.concat([data.to_ranks(), *weights, data.attributes], axis=1)
     missing = exports.meaning_of_blank(data.rows, data.missing)
-    return frames.to_data_frame(frame, items=text(data.items), **({"missing": missing} if missing else {}))
+    return frames.to_data_frame(
+        frame, items=text(data.items), **({"missing": missing} if missing else {})
+    )
 
 
 def _from_data_frame(source: RValue, missing: str | None) -> Rankings:
@@ -163,7 +190,9 @@ def _from_data_frame(source: RValue, missing: str | None) -> Rankings:
     weights = frame.pop(_WEIGHT).to_numpy() if _WEIGHT in frame else None
     is_item = np.array([items is None or str(name) in items for name in frame.columns], bool)
     stated = None if source.attr("missing") is None else source.attr("missing")[0]
-    data = Rankings.from_ranks(frame.loc[:, is_item].reset_index(drop=True), missing=missing or stated, weights=weights)
+    data = Rankings.from_ranks(
+        frame.loc[:, is_item].reset_index(drop=True), missing=missing or stated, weights=weights
+    )
     data = data.with_attributes(frame.loc[:, ~is_item].reset_index(drop=True))
     data.index = frame.index[data.index]
     return data
@@ -211,5 +240,7 @@ def read(source: RValue, form: str | None, missing: str | None) -> Any:
         if "data.frame" in source.classes() and "items" in source.attrs:
             form = "data.frame"
     if form not in READERS:
-        raise ValueError(f"ranks and orderings look alike, so say what this object is with form=, one of {list(READERS)}")
+        raise ValueError(
+            f"ranks and orderings look alike, so say what this object is with form=, one of {list(READERS)}"
+        )
     return READERS[form](source, missing)

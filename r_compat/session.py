@@ -36,17 +36,24 @@ def run_python(arguments: list[str], timeout: float) -> str:
     if done.returncode < 0:
         raise RError(f"R crashed (signal {-done.returncode})")
     if done.returncode:
-        raise RError(" ".join(done.stderr.rpartition('\n  File "')[2].splitlines()[2:]).strip(" ^~")[-300:] or "R failed")
+        raise RError(
+            " ".join(done.stderr.rpartition('\n  File "')[2].splitlines()[2:]).strip(" ^~")[-300:]
+            or "R failed"
+        )
     return done.stdout
 
 
-def call(package: str, request: dict[str, Any], timeout: float, script: Path | None = None) -> Reply:
+def call(
+    package: str, request: dict[str, Any], timeout: float, script: Path | None = None
+) -> Reply:
     """The numbers that a package's script gives for a request, which reaches R as data."""
     script = script or _HERE / "R" / f"{package}.R"
     with tempfile.TemporaryDirectory() as folder:
         asked, answered = Path(folder, "request.rds"), Path(folder, "reply.rds")
         asked.write_bytes(values.dumps(request))
-        run_python([str(_HERE / "worker.py"), package, str(script), str(asked), str(answered)], timeout)
+        run_python(
+            [str(_HERE / "worker.py"), package, str(script), str(asked), str(answered)], timeout
+        )
         if not answered.exists():
             raise RError("R quit without an answer")
         fields = values.loads(answered.read_bytes()).fields()

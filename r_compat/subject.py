@@ -31,30 +31,44 @@ class Subject:
         self.questions = {q: self.data[q] for q in self.data} if self.several else {None: self.data}
         # grid[component][question] is a plain model with its parameters set.
         self.grid = [
-            [component[q] if self.several else component for q in self.questions] for component in result.components
+            [component[q] if self.several else component for q in self.questions]
+            for component in result.components
         ]
         self.leaves = [leaf for component in self.grid for leaf in component]
         self.model, self.m = self.leaves[0], max(part.n_items for part in self.questions.values())
         self.is_plain = len(self.leaves) == 1 and not self.several
         self.features = set().union(*map(features, self.questions.values()))
         # Only then is another package's estimate a rival of ours.
-        self.is_unconstrained = result.n_candidates is None and not result.model.given and all(
-            not leaf.given and not leaf.options.get("prior") for leaf in _specified(result.model)
+        self.is_unconstrained = (
+            result.n_candidates is None
+            and not result.model.given
+            and all(
+                not leaf.given and not leaf.options.get("prior")
+                for leaf in _specified(result.model)
+            )
         )
-        self.counts_are_small = not (self.data.counts % 1).any() and self.data.nobs * self.m <= 10**7
+        self.counts_are_small = (
+            not (self.data.counts % 1).any() and self.data.nobs * self.m <= 10**7
+        )
 
-    def is_all(self, kind: type, **options: Any) -> bool:
+    def is_all(self, kind: Any, **options: Any) -> bool:
         """Whether every part is this model with one of these values for each option."""
-        alike = all(type(leaf) is kind and leaf.options == self.model.options for leaf in self.leaves)
-        return alike and all(self.model.options[name] in allowed for name, allowed in options.items())
+        alike = all(
+            type(leaf) is kind and leaf.options == self.model.options for leaf in self.leaves
+        )
+        return alike and all(
+            self.model.options[name] in allowed for name, allowed in options.items()
+        )
 
     @cached_property
-    def sample(self) -> rm.Rankings | None:
+    def sample(self) -> Any:
         """Some of a plain fit's complete rows."""
         rows = self.data.rows
         if not self.is_plain:
             return None
-        complete = np.flatnonzero((rows.group == np.arange(rows.group.shape[1])).sum(axis=1) == self.m)
+        complete = np.flatnonzero(
+            (rows.group == np.arange(rows.group.shape[1])).sum(axis=1) == self.m
+        )
         chosen = complete[:: max(1, len(complete) // _SAMPLED_ROWS)][:_SAMPLED_ROWS]
         return self.data.with_rows(rows.take(chosen)) if len(chosen) else None
 
@@ -74,20 +88,28 @@ class Subject:
         return [(items or self.data.items)[i] for i in np.argsort(ranks)]
 
     def llf(self, model: Any) -> float:
-        return float(self.data.weights.to_numpy() @ model.logpmf(self.data).where(self.data.weights > 0, 0))
+        return float(
+            self.data.weights.to_numpy() @ model.logpmf(self.data).where(self.data.weights > 0, 0)
+        )
 
     def no_worse_than(self, model: Any) -> Finding:
         slack = 1e-6 + 1e-10 * abs(self.result.llf) + 3 * self.result.llf_se
-        return Finding("llf at its estimate", self.result.llf, self.llf(model), slack, at_least=True)
+        return Finding(
+            "llf at its estimate", self.result.llf, self.llf(model), slack, at_least=True
+        )
 
     def llf_against(self, theirs: Any, tolerance: float = 0.0) -> Finding:
         """The default tolerance is 1e-10 for each judge."""
-        return Finding("llf", self.result.llf, theirs, max(tolerance, EXACT * max(self.data.nobs, 1)))
+        return Finding(
+            "llf", self.result.llf, theirs, max(tolerance, EXACT * max(self.data.nobs, 1))
+        )
 
     def sample_findings(self, numbers: dict[str, Array]) -> list[Finding]:
         found = []
         if "log_p" in numbers:
-            found.append(Finding("log-probability", self.model.logpmf(self.sample), numbers["log_p"]))
+            found.append(
+                Finding("log-probability", self.model.logpmf(self.sample), numbers["log_p"])
+            )
         if "distance" in numbers:
             ours = rm.distances.BY_NAME[self.model.distance](self.sample, self.model.center)
             found.append(Finding("distance to the centre", ours, numbers["distance"]))
@@ -96,4 +118,8 @@ class Subject:
 
 def _specified(model: Any) -> list[Any]:
     """The plain models inside one as the user wrote it."""
-    return [leaf for part in model.parts for leaf in _specified(part)] if hasattr(model, "parts") else [model]
+    return (
+        [leaf for part in model.parts for leaf in _specified(part)]
+        if hasattr(model, "parts")
+        else [model]
+    )

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from rdata.conversion import convert, to_r
 from rdata.missing import R_FLOAT_NA
-from rdata.parser import RObjectType, parse_data
+from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 from rdata.unparser._xdr import UnparserXDR
 
 _S4_FLAG = 1 << 4
@@ -74,11 +74,26 @@ class _Unparser(UnparserXDR):
 
 def dumps(value: Any, file_type: str = "rds") -> bytes:
     """Serialize RValues, arrays, numbers, text, lists and dicts. An "rda" takes a dict."""
-    document = to_r.convert_python_to_r_data(value, constructor_dict={RValue: _build}, file_type=file_type)
+    document = to_r.convert_python_to_r_data(
+        value, constructor_dict={RValue: _build}, file_type=file_type
+    )
     stream = io.BytesIO()
     stream.write(b"RDX3\n" if file_type == "rda" else b"")
     _Unparser(stream).unparse_r_data(document)
     return stream.getvalue()
+
+
+def _sequence(state: Any) -> tuple[Any, ...]:
+    """R stores ``n:m`` as length, start and step. rdata gets a falling one wrong."""
+    length, start, step = state.value
+    return state.info, start + step * np.arange(int(length)), None
+
+
+_COMPACT_VECTORS = {
+    **DEFAULT_ALTREP_MAP,
+    b"compact_intseq": _sequence,
+    b"compact_realseq": _sequence,
+}
 
 
 def loads(raw: bytes) -> RValue:
@@ -86,15 +101,18 @@ def loads(raw: bytes) -> RValue:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            document = parse_data(raw)
+            document = parse_data(raw, altrep_constructor_dict=_COMPACT_VECTORS)
     except Exception as error:  # a damaged file can fail anywhere in the parser
-        raise ValueError(f"this is not R data that can be read ({type(error).__name__}: {error})") from None
+        raise ValueError(
+            f"this is not R data that can be read ({type(error).__name__}: {error})"
+        ) from None
     return _read(document.object, document.extra.encoding or "utf-8")
 
 
 def _read(node: Any, encoding: str) -> RValue:
     node = node.referenced_object or node
-    kind, value = node.info.type, None
+    kind = node.info.type
+    value: Any = None
     if kind == RObjectType.LIST:
         pairs = _pairs(node, encoding)
         return RValue(list(pairs.values()), {"names": RValue(text(pairs))})
@@ -103,7 +121,9 @@ def _read(node: Any, encoding: str) -> RValue:
     elif kind == RObjectType.STR:
         value = np.array([convert(each, default_encoding=encoding) for each in node.value], object)
     elif kind in _NUMBERS:
-        value = node.value.astype(float).filled(np.nan) if np.ma.isMaskedArray(node.value) else node.value
+        value = node.value
+        if isinstance(value, np.ma.MaskedArray):
+            value = np.ma.filled(value.astype(float), np.nan)
         if value.dtype.kind == "f":  # R's NA is a signalling NaN, on which numpy would warn
             with np.errstate(invalid="ignore"):
                 value = np.where(pd.isna(value), np.nan, value)
@@ -115,6 +135,8 @@ def _pairs(node: Any, encoding: str) -> dict[str, RValue]:
     while node is not None and node.info.type == RObjectType.LIST:
         if node.tag is not None:
             symbol = node.tag.referenced_object or node.tag
-            pairs[str(convert(symbol.value, default_encoding=encoding))] = _read(node.value[0], encoding)
+            pairs[str(convert(symbol.value, default_encoding=encoding))] = _read(
+                node.value[0], encoding
+            )
         node = node.value[1]
     return pairs

@@ -37,6 +37,7 @@ from rankmodels.storage import load, save
 __version__ = "0.1.0"
 
 __all__ = [
+    "ISR",
     "BootstrapResult",
     "Center",
     "Concentration",
@@ -44,7 +45,6 @@ __all__ = [
     "FitResult",
     "FitWarning",
     "GeneralizedMallows",
-    "ISR",
     "Independent",
     "Mallows",
     "Mixture",

@@ -33,7 +33,11 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterat
 
 
 def run_tasks(
-    task: Callable[[Any], T], inputs: Sequence[Any], label: str, size: int, n_jobs: int | None = None
+    task: Callable[[Any], T],
+    inputs: Sequence[Any],
+    label: str,
+    size: int,
+    n_jobs: int | None = None,
 ) -> list[T]:
     """``task`` of each input, in order, on data of ``size`` distinct rows × items.
 

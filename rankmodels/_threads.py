@@ -58,6 +58,20 @@ def checkpoint() -> None:
         raise CancelledError
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """numba reports a Ctrl-C that arrives as a kernel returns as a SystemError; undo that."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException = error
+        while cause.__cause__ is not None:
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
+
+
 class scratch:
     """Uninitialised doubles. Large blocks are reused, since faulting them in takes as long as
     a pass over them; at most 64 MB is kept for each thread.

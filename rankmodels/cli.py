@@ -23,7 +23,10 @@ MODELS = {
 }
 _DEFAULT_MODELS = ["isr", "kendall", "cayley", "plackett-luce", "uniform"]
 _READER_OPTIONS: dict[str, dict[str, Any]] = {
-    "layout": {"choices": table.LAYOUTS, "help": "a column per item, per position, one cell, or long"},
+    "layout": {
+        "choices": table.LAYOUTS,
+        "help": "a column per item, per position, one cell, or long",
+    },
     "missing": {"choices": ["below", "absent", "unknown"], "help": "what a gap means"},
     "columns": {"nargs": "+", "help": "the ranking's columns"},
     "question": {"help": "one question of a survey export or a data set"},
@@ -49,8 +52,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("rankmodels", description="Models for rank data.")
     parser.add_argument("--version", action="version", version=rm.__version__)
     about = "Fit models to rankings and print them side by side."
-    compare = parser.add_subparsers(dest="command", required=True).add_parser("compare", help=about, description=about)
-    compare.add_argument("data", help=f"a CSV, Excel or PrefLib file, or one of: {', '.join(rm.datasets.names())}")
+    compare = parser.add_subparsers(dest="command", required=True).add_parser(
+        "compare", help=about, description=about
+    )
+    compare.add_argument(
+        "data", help=f"a CSV, Excel or PrefLib file, or one of: {', '.join(rm.datasets.names())}"
+    )
     compare.add_argument(
         "--models",
         nargs="+",
@@ -59,7 +66,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="MODEL",
         help=f"all, or any of: {', '.join(MODELS)} (default: {' '.join(_DEFAULT_MODELS)})",
     )
-    compare.add_argument("--cv", type=int, help="add the held-out log-likelihood over this many folds")
+    compare.add_argument(
+        "--cv", type=int, help="add the held-out log-likelihood over this many folds"
+    )
     compare.add_argument("--n-boot", type=int, help="add goodness of fit from this many samples")
     compare.add_argument("--seed", type=int, help="for the folds and samples")
     compare.add_argument("--format", choices=["text", "csv", "json"], default="text")
@@ -87,7 +96,9 @@ def _read(arguments: argparse.Namespace) -> Any:
             "per item), orderings (a column per position), delimited (one cell) or long"
         )
     if "codes" in options:
-        options["codes"] = {code.rpartition("=")[0]: code.rpartition("=")[2] for code in options["codes"]}
+        options["codes"] = {
+            code.rpartition("=")[0]: code.rpartition("=")[2] for code in options["codes"]
+        }
     if options.get("header") == 0:
         options["header"] = False
     return rm.read_table(path, **options)
@@ -100,18 +111,28 @@ def _only(options: dict[str, Any], allowed: list[str], source: str) -> None:
 
 def _center_text(center: Any) -> str:
     if isinstance(center, dict):
-        return "; ".join(f"{part}: {_center_text(order)}" for part, order in center.items() if order)
+        return "; ".join(
+            f"{part}: {_center_text(order)}" for part, order in center.items() if order
+        )
     return tables.ordering_text(center)
 
 
 def _inert(cell: Any) -> Any:
     """Text that a spreadsheet will not run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        else cell
+    )
 
 
 def _as_text(comparison: pd.DataFrame, data: Any) -> str:
     formats = dict.fromkeys(["llf", "aic", "bic", "cv_llf", "llf_se"], "{:.2f}".format)
-    formats |= {"dispersion": "{:.4f}".format, "akaike_weight": "{:.3f}".format, "time": "{:.3f}".format}
+    formats |= {
+        "dispersion": "{:.4f}".format,
+        "akaike_weight": "{:.3f}".format,
+        "time": "{:.3f}".format,
+    }
     figures = comparison.drop(columns=["center", "note"], errors="ignore").rename_axis(None)
     for name in ("exact", "proved_optimal"):
         figures[name] = figures[name].map({True: "yes", False: "no"})
@@ -128,10 +149,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         data = _read(arguments)
-        models = [MODELS[name] for name in (MODELS if "all" in arguments.models else arguments.models)]
+        models = [
+            MODELS[name] for name in (MODELS if "all" in arguments.models else arguments.models)
+        ]
         if isinstance(data, rm.MultiRankings):
             models = [rm.Independent(model) for model in models]
-        comparison = rm.compare(data, models, cv=arguments.cv, n_boot=arguments.n_boot, rng=arguments.seed)
+        comparison = rm.compare(
+            data, models, cv=arguments.cv, n_boot=arguments.n_boot, rng=arguments.seed
+        )
     except (ValueError, OSError, LookupError, ImportError) as error:
         print(f"rankmodels: {error}", file=sys.stderr)
         return 2
@@ -147,6 +172,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(comparison.map(_inert).to_csv(lineterminator="\n"), end="")
     else:
         # JSON has no infinity, and null would lose the estimate.
-        records = comparison.reset_index().astype(object).map(lambda v: "inf" if v == float("inf") else "-inf" if v == -float("inf") else v, na_action="ignore")
+        records = (
+            comparison.reset_index()
+            .astype(object)
+            .map(
+                lambda v: "inf" if v == float("inf") else "-inf" if v == -float("inf") else v,
+                na_action="ignore",
+            )
+        )
         print(records.to_json(orient="records", indent=1, double_precision=15))
     return 0

@@ -25,7 +25,13 @@ _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _MARKERS = "os^Dv<>P"
 _LONGEST_LABEL = 36
 _MOST_LABELS = 60
-_CRITERIA = {"aic": "AIC", "bic": "BIC", "icl": "ICL", "llf": "Log-likelihood", "cv_llf": "Held-out log-likelihood"}
+_CRITERIA = {
+    "aic": "AIC",
+    "bic": "BIC",
+    "icl": "ICL",
+    "llf": "Log-likelihood",
+    "cv_llf": "Held-out log-likelihood",
+}
 
 
 def _axes(ax: Axes | None, n_rows: int = 0, width: float = 7.0, extra_height: float = 0.0) -> Axes:
@@ -81,7 +87,9 @@ def _heatmap(ax: Axes, shares: pd.DataFrame, label: str, top: float, first: int)
     for (row, column), value in np.ndenumerate(shares.to_numpy() if m <= 8 else np.empty((0, 0))):
         if np.isfinite(value):
             color = "black" if value > 0.55 * top else "white"
-            ax.text(column + first, row, f"{value:.2f}", ha="center", va="center", color=color, size=9)
+            ax.text(
+                column + first, row, f"{value:.2f}", ha="center", va="center", color=color, size=9
+            )
 
 
 def rank_heatmap(source: Any, *, question: Any = None, ax: Axes | None = None) -> Axes:
@@ -110,13 +118,22 @@ def pairwise_heatmap(source: Any, *, question: Any = None, ax: Axes | None = Non
     return ax
 
 
-def observed_expected(result: FitResult, table: str = "pairwise", *, ax: Axes | None = None) -> Axes:
+def observed_expected(
+    result: FitResult, table: str = "pairwise", *, ax: Axes | None = None
+) -> Axes:
     """Observed against expected "pairwise" or "rank" counts. Cells 3 errors out are marked."""
     cells, ax = result.residuals(table), _axes(ax, width=5.5)
     far = cells["residual"].abs() > 3
     ax.axline((0, 0), slope=1, color="#999999", linewidth=1, zorder=0)
     for series, (mask, label) in enumerate([(~far, "|residual| ≤ 3"), (far, "|residual| > 3")]):
-        ax.scatter(cells["expected"][mask], cells["observed"][mask], 18, alpha=0.7, label=label, **_style(series))
+        ax.scatter(
+            cells["expected"][mask],
+            cells["observed"][mask],
+            18,
+            alpha=0.7,
+            label=label,
+            **_style(series),
+        )
     ax.set(xlabel=f"Expected {table} count", ylabel=f"Observed {table} count")
     ax.legend(loc="upper left")
     return ax
@@ -137,7 +154,9 @@ def rank_intervals(boot: BootstrapResult, alpha: float = 0.05, *, ax: Axes | Non
 
 def _criterion(table: pd.DataFrame, name: str) -> pd.Series:
     if name not in _CRITERIA or name not in table:
-        raise ValueError(f"the criterion must be one of {[c for c in _CRITERIA if c in table]}, not {name!r}")
+        raise ValueError(
+            f"the criterion must be one of {[c for c in _CRITERIA if c in table]}, not {name!r}"
+        )
     return table[name].astype(float)
 
 
@@ -162,7 +181,13 @@ def presentation_order(result: FitResult, top: int = 10, *, ax: Axes | None = No
     number = {item: str(i) for i, item in enumerate(result.data.items, 1)}
     ax = _axes(ax, len(posterior), 8.0)
     ax.barh(range(len(posterior)), posterior["probability"], color=_COLORS[0])
-    _name_rows(ax, ("{" + " ".join(number[i] for i in o[:2]) + "} " + " ".join(number[i] for i in o[2:]) for o in posterior["order"]))
+    _name_rows(
+        ax,
+        (
+            "{" + " ".join(number[i] for i in o[:2]) + "} " + " ".join(number[i] for i in o[2:])
+            for o in posterior["order"]
+        ),
+    )
     key = "\n".join(f"{i}  {_short(item)}" for item, i in number.items())
     ax.text(1.02, 1, key, transform=ax.transAxes, va="top")
     ax.set(xlabel="Posterior probability", ylabel="Order (first two either way)")
@@ -171,13 +196,17 @@ def presentation_order(result: FitResult, top: int = 10, *, ax: Axes | None = No
 
 def cluster_profiles(result: FitResult, *, question: Any = None, ax: Axes | None = None) -> Axes:
     """Each item's expected rank in each cluster."""
-    laws = [_table(component, "", "rank_probabilities", question) for component in result.components]
+    laws = [
+        _table(component, "", "rank_probabilities", question) for component in result.components
+    ]
     means = pd.DataFrame([law @ law.columns.to_numpy() for law in laws]).T
     means = means.iloc[np.argsort(means.iloc[:, 0].to_numpy(), kind="stable")]
     ax = _axes(ax, len(means), 8.0)
     for cluster, share in enumerate(result.proportions):
         label = f"{cluster} ({share:.0%})"
-        ax.plot(means.iloc[:, cluster], range(len(means)), label=label, linewidth=0.8, **_style(cluster))
+        ax.plot(
+            means.iloc[:, cluster], range(len(means)), label=label, linewidth=0.8, **_style(cluster)
+        )
     _name_rows(ax, means.index)
     ax.legend(title="Cluster", loc="upper left", bbox_to_anchor=(1, 1))
     ax.set_xlabel("Expected rank")
@@ -185,7 +214,9 @@ def cluster_profiles(result: FitResult, *, question: Any = None, ax: Axes | None
     return ax
 
 
-def criterion_by_k(table: pd.DataFrame, criteria: Iterable[str] = ("bic", "icl"), *, ax: Axes | None = None) -> Axes:
+def criterion_by_k(
+    table: pd.DataFrame, criteria: Iterable[str] = ("bic", "icl"), *, ax: Axes | None = None
+) -> Axes:
     """Criteria of a ``choose_clusters`` table against the number of clusters."""
     names, ax = [criteria] if isinstance(criteria, str) else list(criteria), _axes(ax, width=5.5)
     for series, name in enumerate(names):

@@ -24,10 +24,20 @@ from rankmodels.models.quicksort import NoisyQuicksort
 from rankmodels.models.uniform import Uniform
 
 FORMAT_VERSION = 1
-_BUILT_IN = (ISR, NoisyQuicksort, Mallows, GeneralizedMallows, PlackettLuce, RankOrderedLogit, Uniform, Mixture, Independent)
+_BUILT_IN = (
+    ISR,
+    NoisyQuicksort,
+    Mallows,
+    GeneralizedMallows,
+    PlackettLuce,
+    RankOrderedLogit,
+    Uniform,
+    Mixture,
+    Independent,
+)
 _NAME = r"(?:[^\W\d]\w*|`[\w .-]+`)"
 _HARMLESS_CALL = re.compile(rf"(?<![\w.])(?:C|center|scale|log|np\.log|poly)\({_NAME}(?:, ?\d+)?\)")
-_PLAIN_FORMULA = re.compile(rf"(?:{_NAME}(?![\w(]|\s+\()|[\d\s+*:/~^()-])*")
+_CODE = re.compile(r"[^\w\s+*:/~^()-]|[\w)]\s*\(")
 
 
 def save(model: RankDistribution | FitResult, path: str | Path) -> None:
@@ -61,7 +71,9 @@ def load(
         if document["format"] != "rankmodels":
             raise KeyError("format")
         if document["version"] != FORMAT_VERSION:
-            raise ValueError(f"{path} has format version {document['version']!r}: upgrade rankmodels")
+            raise ValueError(
+                f"{path} has format version {document['version']!r}: upgrade rankmodels"
+            )
         if "class" not in document["model"]:
             raise KeyError("class")
         return _decode(document["model"], classes, trust_formula)
@@ -72,7 +84,10 @@ def load(
 def _encode(value: Any) -> Any:
     value = plain(value)
     if isinstance(value, RankDistribution):
-        return {"class": type(value).__name__, "arguments": {k: _encode(v) for k, v in value.arguments().items()}}
+        return {
+            "class": type(value).__name__,
+            "arguments": {k: _encode(v) for k, v in value.arguments().items()},
+        }
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
     if value is None or isinstance(value, str | int | float):
@@ -86,12 +101,20 @@ def _encode(value: Any) -> Any:
     if isinstance(value, datetime.date):
         return {"timestamp" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
     if isinstance(value, pd.DataFrame):
-        return {"index": _encode(value.index.tolist()), "columns": [_column(*c) for c in value.items()]}
-    raise TypeError(f"cannot save a {type(value).__name__}: use text, numbers, dates or tuples as labels")
+        return {
+            "index": _encode(value.index.tolist()),
+            "columns": [_column(*c) for c in value.items()],
+        }
+    raise TypeError(
+        f"cannot save a {type(value).__name__}: use text, numbers, dates or tuples as labels"
+    )
 
 
 def _column(name: Any, column: pd.Series) -> dict[str, Any]:
-    encoded = {"name": _encode(name), "values": _encode(column.astype(object).where(column.notna(), math.nan).tolist())}
+    encoded = {
+        "name": _encode(name),
+        "values": _encode(column.astype(object).where(column.notna(), math.nan).tolist()),
+    }
     if isinstance(column.dtype, pd.CategoricalDtype):
         encoded["levels"] = _encode(column.cat.categories.tolist())
     return encoded
@@ -110,15 +133,25 @@ def _decode(value: Any, classes: dict[str, Any], trust_formula: bool) -> Any:
             raise ValueError(f"the file holds a {value['class']}: pass its class in models=[...]")
         arguments = {name: inner(each) for name, each in value["arguments"].items()}
         formula = arguments.get("formula", "")
-        if not trust_formula and not _PLAIN_FORMULA.fullmatch(_HARMLESS_CALL.sub("x", formula)):
-            raise ValueError(f"the formula {formula!r} runs as Python code: pass trust_formula=True if it is yours")
+        if not trust_formula and _CODE.search(re.sub(_NAME, "x", _HARMLESS_CALL.sub("x", formula))):
+            raise ValueError(
+                f"the formula {formula!r} runs as Python code: pass trust_formula=True if it is yours"
+            )
         return classes[value["class"]](**arguments)
     if "columns" in value:
         columns = {
-            inner(c["name"]): pd.Categorical(inner(c["values"]), inner(c["levels"])) if "levels" in c else inner(c["values"])
+            inner(c["name"]): pd.Categorical(inner(c["values"]), inner(c["levels"]))
+            if "levels" in c
+            else inner(c["values"])
             for c in value["columns"]
         }
         return pd.DataFrame(columns, pd.Index(inner(value["index"])))
     ((tag, content),) = value.items()
-    readers = {"float": float, "tuple": tuple, "pairs": dict, "timestamp": pd.Timestamp, "date": datetime.date.fromisoformat}
+    readers = {
+        "float": float,
+        "tuple": tuple,
+        "pairs": dict,
+        "timestamp": pd.Timestamp,
+        "date": datetime.date.fromisoformat,
+    }
     return readers[tag](inner(content))

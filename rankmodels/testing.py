@@ -65,11 +65,17 @@ def _require(condition: Any, message: str) -> None:
 
 
 class _Suite:
-    def __init__(self, model: RankDistribution, items: tuple[Any, ...], rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: RankDistribution, items: tuple[Any, ...], rng: np.random.Generator
+    ) -> None:
         self.model, self.items, self.rng, m = model, items, rng, len(items)
-        sources = [PlackettLuce(dict(zip(items, 3.0 ** rng.permutation(m), strict=True))) for _ in range(2)]
+        sources = [
+            PlackettLuce(dict(zip(items, 3.0 ** rng.permutation(m), strict=True))) for _ in range(2)
+        ]
         self.data = Mixture(sources, proportions=[0.8, 0.2]).sample(150, rng)
-        self.partial = Rankings.concat([self.data.truncate(1), self.data.truncate(m - 2), self.data])
+        self.partial = Rankings.concat(
+            [self.data.truncate(1), self.data.truncate(m - 2), self.data]
+        )
         self.distribution = fit(model, self.data, warn=False).distribution
         self.ranks = np.array(list(permutations(range(1, m + 1))))
         self.chances = self._pmf(self.ranks)
@@ -78,7 +84,9 @@ class _Suite:
         return pd.DataFrame(ranks, columns=pd.Index(self.items, tupleize_cols=False))
 
     def _pmf(self, ranks: Any, missing: str | None = None) -> Array:
-        return self.distribution.pmf(Rankings.from_ranks(self._frame(ranks), missing=missing)).to_numpy()
+        return self.distribution.pmf(
+            Rankings.from_ranks(self._frame(ranks), missing=missing)
+        ).to_numpy()
 
     def sums_to_one(self) -> None:
         _close(self.chances.sum(), 1, 1e-9)
@@ -86,20 +94,29 @@ class _Suite:
     def sampler(self) -> None:
         from scipy.stats import chi2
 
-        drawn = self.distribution.sample(_DRAWS, self.rng).to_ranks()[list(self.items)].value_counts()
+        drawn = (
+            self.distribution.sample(_DRAWS, self.rng).to_ranks()[list(self.items)].value_counts()
+        )
         observed = drawn.reindex(pd.MultiIndex.from_arrays(self.ranks.T), fill_value=0).to_numpy()
         expected = _DRAWS * self.chances / self.chances.sum()
         cell = np.where(expected < 5, 0, np.arange(len(expected)) + 1)
         observed, expected = np.bincount(cell, observed), np.bincount(cell, expected)
         statistic = ((observed - expected) ** 2 / np.maximum(expected, 1)).sum()
-        _require(chi2.sf(statistic, len(expected)) > 1e-6, f"draws differ from the pmf (χ² = {statistic:.0f})")
+        _require(
+            chi2.sf(statistic, len(expected)) > 1e-6,
+            f"draws differ from the pmf (χ² = {statistic:.0f})",
+        )
 
     def mode_and_marginals(self) -> None:
         mode, order = self.distribution.mode(), list(self.items)
-        _close(self._pmf([[mode.index(item) + 1 for item in self.items]]), self.chances.max(), 1e-12)
+        _close(
+            self._pmf([[mode.index(item) + 1 for item in self.items]]), self.chances.max(), 1e-12
+        )
         ahead = np.tensordot(self.chances, self.ranks[:, :, None] < self.ranks[:, None], 1)
         _close(self.distribution.pairwise_probabilities().loc[order, order], ahead, 1e-9)
-        placed = np.tensordot(self.chances, self.ranks[:, :, None] == np.arange(1, len(order) + 1), 1)
+        placed = np.tensordot(
+            self.chances, self.ranks[:, :, None] == np.arange(1, len(order) + 1), 1
+        )
         _close(self.distribution.rank_probabilities().loc[order], placed, 1e-9)
 
     def incomplete_rows(self) -> None:
@@ -108,16 +125,28 @@ class _Suite:
             row = self.ranks[self.rng.integers(len(self.ranks))]
             block = np.cumsum(self.rng.random(m) < 0.5)
             tied = np.searchsorted(block, block[row - 1]) + 1
-            _close(self._pmf([tied]), self.chances[(block[self.ranks - 1] == block[row - 1]).all(axis=1)].sum(), 1e-9)
+            _close(
+                self._pmf([tied]),
+                self.chances[(block[self.ranks - 1] == block[row - 1]).all(axis=1)].sum(),
+                1e-9,
+            )
             known = self.rng.permutation(m) < self.rng.integers(1, m)
             allowed = (self.ranks[:, known] == row[known]).all(axis=1)
-            _close(self._pmf([np.where(known, row, np.nan)], "unknown"), self.chances[allowed].sum(), 1e-9)
+            _close(
+                self._pmf([np.where(known, row, np.nan)], "unknown"),
+                self.chances[allowed].sum(),
+                1e-9,
+            )
         seen = np.insert(self.ranks[self.ranks[:, -1] == m, :-1].astype(float), 1, np.nan, axis=1)
         _close(self._pmf(seen, "absent").sum(), 1, 1e-9)
 
     def renaming(self) -> None:
         ranks = self.data.to_ranks().iloc[:, self.rng.permutation(len(self.items))]
-        _close(self.distribution.logpmf(Rankings.from_ranks(ranks)), self.distribution.logpmf(self.data), 1e-9)
+        _close(
+            self.distribution.logpmf(Rankings.from_ranks(ranks)),
+            self.distribution.logpmf(self.data),
+            1e-9,
+        )
         if self.model.items is None:
             ranks = ranks.set_axis([f"new {i}" for i in range(len(self.items))], axis=1)
         _close(self._llf(Rankings.from_ranks(ranks)), self._llf(self.data), 1e-4)
@@ -128,8 +157,14 @@ class _Suite:
     def weights(self) -> None:
         ranks, counts = self.data.to_ranks(), self.rng.integers(0, 4, len(self.data))
         weighted = fit(self.model, Rankings.from_ranks(ranks, weights=counts), warn=False)
-        repeated = fit(self.model, Rankings.from_ranks(ranks.loc[ranks.index.repeat(counts)]), warn=False)
-        _close([weighted.llf, weighted.bic, *weighted.params], [repeated.llf, repeated.bic, *repeated.params], 1e-7)
+        repeated = fit(
+            self.model, Rankings.from_ranks(ranks.loc[ranks.index.repeat(counts)]), warn=False
+        )
+        _close(
+            [weighted.llf, weighted.bic, *weighted.params],
+            [repeated.llf, repeated.bic, *repeated.params],
+            1e-7,
+        )
 
     def monotone_em(self) -> None:
         """On the model's own steps, because the driver would discard one that descends."""

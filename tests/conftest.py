@@ -24,3 +24,31 @@ def shared(monkeypatch):
 @pytest.fixture
 def reference(shared):
     return json.loads((SHARED / "reference.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def r():
+    """A live R. With RANKMODELS_REQUIRE_R set, its absence is a failure."""
+    try:
+        from rpy2 import robjects
+    except Exception as error:
+        (pytest.fail if os.environ.get("RANKMODELS_REQUIRE_R") else pytest.skip)(
+            f"needs R and rpy2: {error}"
+        )
+    return robjects.r
+
+
+@pytest.fixture
+def r_package(r):
+    """Skips without a package. Those that Debian carries count as part of R."""
+
+    def need(name):
+        if not r["requireNamespace"](name, quietly=True)[0]:
+            required = os.environ.get("RANKMODELS_REQUIRE_R") and name in (
+                "survival",
+                "BradleyTerry2",
+                "reticulate",
+            )
+            (pytest.fail if required else pytest.skip)(f"needs the R package {name}")
+
+    return need

@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from itertools import combinations, permutations, product
+from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
 
@@ -102,7 +102,7 @@ def completions(cells):
             tied = list(rank.values())
             if all(r <= x.index(item) + 1 < r + tied.count(r) for item, r in rank.items()):
                 yield x
-        elif all(rank[a] <= rank[b] for a, b in zip(x, x[1:], strict=False)):
+        elif all(rank[a] <= rank[b] for a, b in pairwise(x)):
             yield x
 
 

@@ -74,13 +74,19 @@ def test_ulam_counts_against_hook_lengths():
     assert math.exp(exact[1]) == pytest.approx(39**2)
 
 
-@pytest.mark.parametrize(("name", "m", "exact"), [("spearman", 23, False), ("ulam", 60, True), ("ulam", 61, False)])
+@pytest.mark.parametrize(
+    ("name", "m", "exact"), [("spearman", 23, False), ("ulam", 60, True), ("ulam", 61, False)]
+)
 def test_approximate_normalizers_say_so(name, m, exact):
-    result = rm.fit(rm.Mallows(range(m), distance=name), rm.Mallows(range(m), 0.3).sample(20, rng=0))
+    result = rm.fit(
+        rm.Mallows(range(m), distance=name), rm.Mallows(range(m), 0.3).sample(20, rng=0)
+    )
     assert result.exact == exact and (result.llf_se == 0) == exact
 
 
-@pytest.mark.parametrize(("name", "theta"), [("spearman", 0.005), ("spearman", 0.3), ("ulam", 1.0), ("ulam", 3.5)])
+@pytest.mark.parametrize(
+    ("name", "theta"), [("spearman", 0.005), ("spearman", 0.3), ("ulam", 1.0), ("ulam", 3.5)]
+)
 def test_the_markov_chain_mixes(name, theta):
     distance, rng = rm.distances.BY_NAME[name], np.random.default_rng(0)
     chained = generic.draw_from(lambda x: -theta * distance.measure(x), np.arange(18), 3000, rng)

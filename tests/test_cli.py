@@ -12,26 +12,49 @@ from rankmodels.cli import main
 def test_rugby(capsys):
     assert main(["compare", "rugby"]) == 0
     out = capsys.readouterr().out
-    assert "-58.68" in out and "Scotland > Wales > England > Ireland" in out and "reconstruction" in out
+    assert (
+        "-58.68" in out
+        and "Scotland > Wales > England > Ireland" in out
+        and "reconstruction" in out
+    )
 
 
 def test_a_file_as_csv_and_json(tmp_path, capsys):
     path = tmp_path / "votes.csv"
     path.write_text("=cmd(),b,c\n1,2,3\n,,\n1,2,DNF\n")
-    arguments = ["compare", str(path), "--layout", "ranks", "--codes", "DNF=below", "--models", "kendall", "plackett-luce"]
+    arguments = [
+        "compare",
+        str(path),
+        "--layout",
+        "ranks",
+        "--codes",
+        "DNF=below",
+        "--models",
+        "kendall",
+        "plackett-luce",
+    ]
     assert main([*arguments, "--format", "csv"]) == 0
     out, err = capsys.readouterr()
     assert pd.read_csv(io.StringIO(out))["center"][0] == "'=cmd() > b > c" and "1 blank" in err
     assert main([*arguments, "--format", "json"]) == 0
     kendall, luce = json.loads(capsys.readouterr().out)
-    assert (kendall["center"], kendall["dispersion"], kendall["llf"]) == (["=cmd()", "b", "c"], "inf", 0)
+    assert (kendall["center"], kendall["dispersion"], kendall["llf"]) == (
+        ["=cmd()", "b", "c"],
+        "inf",
+        0,
+    )
     assert luce["llf"] is None and "no maximum" in luce["note"]
     assert main(arguments) == 0 and "no maximum" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["votes.csv"], "--layout"), (["gone.csv"], "no file"), (["cricket"], "rugby"), (["rugby", "--missing", "below"], "does not apply")],
+    [
+        (["votes.csv"], "--layout"),
+        (["gone.csv"], "no file"),
+        (["cricket"], "rugby"),
+        (["rugby", "--missing", "below"], "does not apply"),
+    ],
 )
 def test_errors_are_one_message(tmp_path, monkeypatch, capsys, arguments, message):
     monkeypatch.chdir(tmp_path)
@@ -41,7 +64,9 @@ def test_errors_are_one_message(tmp_path, monkeypatch, capsys, arguments, messag
 
 
 def test_several_questions_and_preflib(shared, capsys):
-    assert main(["compare", "quiz", "--models", "isr"]) == 0 and "-646.85" in capsys.readouterr().out
+    assert (
+        main(["compare", "quiz", "--models", "isr"]) == 0 and "-646.85" in capsys.readouterr().out
+    )
     assert main(["compare", str(shared / "preflib/00028-00000001.soi"), "--missing", "below"]) == 0
     assert "-70646.77" in capsys.readouterr().out
 

@@ -35,7 +35,9 @@ def serve(monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize(("name", "shape"), [("rugby", (20, 4)), ("grunfeld", (20, 11)), ("elnino", (61, 12))])
+@pytest.mark.parametrize(
+    ("name", "shape"), [("rugby", (20, 4)), ("grunfeld", (20, 11)), ("elnino", (61, 12))]
+)
 def test_built_in_sets(name, shape):
     data = rm.datasets.load(name)
     assert (data.nobs, data.n_items) == shape and data.credit
@@ -46,7 +48,10 @@ def test_every_set_loads_with_its_credit(shared):
         assert rm.datasets.load(name).credit
     assert rm.datasets.load("football").items == ("France", "Germany", "Brazil", "Italy")
     beans = rm.datasets.load("beans")
-    assert beans.to_orderings().iloc[0] == ["PM2 Don Rey", "SJC 730-79", "BRT 103-182"] and "maxTN" in beans.attributes
+    assert (
+        beans.to_orderings().iloc[0] == ["PM2 Don Rey", "SJC 730-79", "BRT 103-182"]
+        and "maxTN" in beans.attributes
+    )
 
 
 def test_a_download_is_cached(shared, no_local_copy, serve):

@@ -15,11 +15,14 @@ from rankmodels.testing import check_distribution
 from tests import naive
 
 FAMILY = naive.family(tuple("cadb"))
-CENTERED = [naive.unfitted(model) for model in FAMILY if model.center_name]
+UNFITTED = [naive.unfitted(model) for model in FAMILY]
+CENTERED = [model for model in UNFITTED if model.center_name]
 RUGBY = rm.datasets.load("rugby")
 
 
-@pytest.mark.parametrize("model", [*map(naive.unfitted, FAMILY), rm.PlackettLuce(prior=0.5), FAMILY[0]], ids=naive.name)
+@pytest.mark.parametrize(
+    "model", [*UNFITTED, rm.PlackettLuce(prior=0.5), FAMILY[0]], ids=naive.name
+)
 def test_conformance(model):
     assert len(check_distribution(model)) == 8
 
@@ -57,13 +60,15 @@ def test_uniform_data(model, method):
     assert "24 centres tie" in str(result.summary()) and result.weak_center
 
 
-@pytest.mark.parametrize("model", map(naive.unfitted, FAMILY[:-1]), ids=naive.name)
+@pytest.mark.parametrize("model", UNFITTED[:-1], ids=naive.name)
 @pytest.mark.parametrize("method", ["em", "mle"])
 def test_one_and_two_items(model, method):
     one = rm.fit(model, rm.Rankings.from_orderings([["a"]] * 3), method=method)
     assert one.llf == pytest.approx(0, abs=1e-12) and "Judges" in str(one.summary())
     two = rm.fit(model, rm.Rankings.from_orderings([["a", "b"]] * 3 + [["b", "a"]]), method=method)
-    expected = -4 * math.log(2) if isinstance(model, rm.Uniform) else 3 * math.log(0.75) + math.log(0.25)
+    expected = (
+        -4 * math.log(2) if isinstance(model, rm.Uniform) else 3 * math.log(0.75) + math.log(0.25)
+    )
     assert two.llf == pytest.approx(expected, abs=1e-7)
 
 
@@ -80,12 +85,19 @@ def test_given_parameters_are_held():
     assert (result.distribution.center, result.df_model) == (center, 1)
     result = rm.fit(rm.Mallows(theta=2.0), RUGBY)
     assert (result.distribution.theta, result.df_model, len(result.params)) == (2.0, 1, 0)
-    assert rm.fit(rm.ISR(p=0.3), RUGBY).distribution.center == rm.fit(rm.ISR(p=0.7), RUGBY).distribution.center[::-1]
+    assert (
+        rm.fit(rm.ISR(p=0.3), RUGBY).distribution.center
+        == rm.fit(rm.ISR(p=0.7), RUGBY).distribution.center[::-1]
+    )
     with pytest.raises(rm.FitError, match="probability 0"):
         rm.fit(rm.ISR(p=1), RUGBY)
 
 
-@pytest.mark.parametrize("model", [rm.ISR(), rm.Mallows(distance="spearman"), rm.PlackettLuce(), rm.GeneralizedMallows()], ids=naive.name)
+@pytest.mark.parametrize(
+    "model",
+    [rm.ISR(), rm.Mallows(distance="spearman"), rm.PlackettLuce(), rm.GeneralizedMallows()],
+    ids=naive.name,
+)
 def test_halving_weights_doubles_variances(model):
     half = rm.Rankings.from_ranks(RUGBY.to_ranks(), weights=np.full(20, 0.5))
     assert_allclose(rm.fit(model, half).bse ** 2, 2 * rm.fit(model, RUGBY).bse ** 2, rtol=1e-3)
@@ -93,22 +105,49 @@ def test_halving_weights_doubles_variances(model):
 
 def test_standard_errors_match_the_curvature():
     result = rm.fit(rm.ISR(), RUGBY)
-    curvature = approx_hess(result.params.to_numpy(), lambda p: rm.ISR(result.distribution.center, p[0]).logpmf(RUGBY).sum())
+    curvature = approx_hess(
+        result.params.to_numpy(),
+        lambda p: rm.ISR(result.distribution.center, p[0]).logpmf(RUGBY).sum(),
+    )
     assert result.bse["p"] == pytest.approx((-curvature[0, 0]) ** -0.5, rel=1e-4)
-    assert (result.aic, result.bic) == pytest.approx((-2 * result.llf + 4, -2 * result.llf + 2 * math.log(20)))
+    assert (result.aic, result.bic) == pytest.approx(
+        (-2 * result.llf + 4, -2 * result.llf + 2 * math.log(20))
+    )
 
 
-@pytest.mark.parametrize("model", [rm.PlackettLuce(prior=0.3), rm.GeneralizedMallows(distance="cayley"), rm.GeneralizedMallows(distance="hamming"), rm.GeneralizedMallows(), rm.Mixture([rm.ISR(), rm.PlackettLuce()])], ids=naive.name)
+@pytest.mark.parametrize(
+    "model",
+    [
+        rm.PlackettLuce(prior=0.3),
+        rm.GeneralizedMallows(distance="cayley"),
+        rm.GeneralizedMallows(distance="hamming"),
+        rm.GeneralizedMallows(),
+        rm.Mixture([rm.ISR(), rm.PlackettLuce()]),
+    ],
+    ids=naive.name,
+)
 def test_derivatives(model):
     source = rm.Mallows(range(6), 0.4).sample(8, rng=0)
     tied = rm.Rankings.from_scores((source.to_ranks() + 1) // 3)
-    data = rm.Rankings.concat([source.truncate(2), tied, source.select_items([0, 2, 3, 5]).truncate(1), tied.truncate(1)])
+    data = rm.Rankings.concat(
+        [source.truncate(2), tied, source.select_items([0, 2, 3, 5]).truncate(1), tied.truncate(1)]
+    )
     working = model.prepare(data)[0].start(data.rows, data.counts)
     vector = working.vector()
-    numeric = approx_fprime(vector, lambda v: working.with_vector(v).objective(data.rows, data.counts), 1e-5, centered=True)
+    numeric = approx_fprime(
+        vector,
+        lambda v: working.with_vector(v).objective(data.rows, data.counts),
+        1e-5,
+        centered=True,
+    )
     assert_allclose(working.score(data.rows, data.counts)[1], numeric, atol=1e-4)
     if isinstance(model, rm.PlackettLuce):
-        numeric = approx_fprime(vector, lambda v: working.with_vector(v).score(data.rows, data.counts)[1], 1e-5, centered=True)
+        numeric = approx_fprime(
+            vector,
+            lambda v: working.with_vector(v).score(data.rows, data.counts)[1],
+            1e-5,
+            centered=True,
+        )
         assert_allclose(working.information(data.rows, data.counts), -numeric, atol=1e-7)
 
 
@@ -124,10 +163,14 @@ def test_search_among_frequent_rankings(model):
     assert " > ".join(result.distribution.center) == RUGBY.frequencies()["ordering"][0]
     assert (result.n_candidates, result.proved_optimal) == (1, False)
     assert rm.fit(model, RUGBY, search="frequent").n_candidates == 12
-    assert rm.fit(model, rm.ISR(range(4), 0.9).sample(500, rng=0), search="frequent").n_candidates <= 3
+    assert (
+        rm.fit(model, rm.ISR(range(4), 0.9).sample(500, rng=0), search="frequent").n_candidates <= 3
+    )
 
 
-@pytest.mark.parametrize("options", [{"method": "newton"}, {"search": "some"}, {"n_candidates": 3}, {"n_starts": 0}])
+@pytest.mark.parametrize(
+    "options", [{"method": "newton"}, {"search": "some"}, {"n_candidates": 3}, {"n_starts": 0}]
+)
 def test_bad_options(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         rm.fit(rm.ISR(), RUGBY, **options)
@@ -143,11 +186,14 @@ def test_summaries_keep_names_as_text():
     data = rm.Rankings.from_orderings([names, names[::-1], names, [names[1], names[0], names[2]]])
     summary = rm.fit(rm.PlackettLuce(), data).summary()
     assert "<script>" not in summary.as_html() and "&lt;script&gt;" in summary._repr_html_()
-    assert r"50\% \& \textbackslash{}input\{x\}" in summary.as_latex() and r"a\_b \$x\$" in summary.as_latex()
+    assert (
+        r"50\% \& \textbackslash{}input\{x\}" in summary.as_latex()
+        and r"a\_b \$x\$" in summary.as_latex()
+    )
     assert all(name in summary.as_text() for name in names)
 
 
-@pytest.mark.parametrize("model", map(naive.unfitted, FAMILY), ids=naive.name)
+@pytest.mark.parametrize("model", UNFITTED, ids=naive.name)
 def test_results_pickle(model):
     result = rm.fit(model, RUGBY, warn=False)
     copy = pickle.loads(pickle.dumps(result))
@@ -160,12 +206,22 @@ def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
     outcomes = []
     for threads in (1, 2):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
-        fits = [rm.fit(model, data, warn=False) for model in (rm.ISR(), rm.Mixture(rm.PlackettLuce(), 2))]
-        outcomes.append([(f.llf, f.distribution) for f in fits] + [rm.ISR(range(9), 0.7).sample(30_000, 1).inverse.tolist()])
+        fits = [
+            rm.fit(model, data, warn=False)
+            for model in (rm.ISR(), rm.Mixture(rm.PlackettLuce(), 2))
+        ]
+        outcomes.append(
+            [(f.llf, f.distribution) for f in fits]
+            + [rm.ISR(range(9), 0.7).sample(30_000, 1).inverse.tolist()]
+        )
     assert outcomes[0] == outcomes[1]
 
 
-@pytest.mark.parametrize("pool", [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, get_context("spawn"))], ids=["threads", "processes"])
+@pytest.mark.parametrize(
+    "pool",
+    [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, get_context("spawn"))],
+    ids=["threads", "processes"],
+)
 def test_concurrent_fits(pool):
     data = rm.ISR(range(14), 0.85).sample(40, rng=0)
     expected = rm.fit(rm.ISR(), data).llf

@@ -15,10 +15,17 @@ ISR = rm.fit(rm.ISR(), RUGBY)
 def test_compare():
     table = rm.compare(RUGBY, [ISR, rm.Mallows(), rm.Mallows(), rm.Uniform()], cv=20, n_boot=19)
     assert list(table.index) == ["ISR", "Mallows (kendall) #1", "Mallows (kendall) #2", "Uniform"]
-    assert table.loc["ISR", ["center", "dispersion", "bic"]].tolist() == [ISR.distribution.center, ISR.distribution.p, ISR.bic]
-    assert_allclose(table["akaike_weight"], np.exp(-table["aic"] / 2) / np.exp(-table["aic"] / 2).sum())
+    assert table.loc["ISR", ["center", "dispersion", "bic"]].tolist() == [
+        ISR.distribution.center,
+        ISR.distribution.p,
+        ISR.bic,
+    ]
+    assert_allclose(
+        table["akaike_weight"], np.exp(-table["aic"] / 2) / np.exp(-table["aic"] / 2).sum()
+    )
     left_out = [
-        rm.fit(rm.ISR(), RUGBY.select_rows(RUGBY.index != year)).distribution.logpmf(RUGBY)[year] for year in RUGBY.index
+        rm.fit(rm.ISR(), RUGBY.select_rows(RUGBY.index != year)).distribution.logpmf(RUGBY)[year]
+        for year in RUGBY.index
     ]
     assert table.loc["ISR", "cv_llf"] == pytest.approx(sum(left_out), abs=1e-4)
     assert table.loc["ISR", "gof_pvalue"] == ISR.goodness_of_fit(19).pvalue
@@ -47,7 +54,9 @@ def test_pearson_statistic():
     counts = RUGBY.frequencies().set_index("ordering")["count"]
     observed = counts.reindex(everything.to_orderings().map(" > ".join), fill_value=0)
     test = ISR.goodness_of_fit(n_boot=49, rng=0)
-    assert test.statistic == pytest.approx(stats.chisquare(observed, 20 * ISR.distribution.pmf(everything)).statistic)
+    assert test.statistic == pytest.approx(
+        stats.chisquare(observed, 20 * ISR.distribution.pmf(everything)).statistic
+    )
     assert test.pvalue == (1 + (test.simulated >= test.statistic).sum()) / 50
     assert test.to_frame().loc[test.name, "n_boot"] == 49
 
@@ -57,8 +66,12 @@ def test_goodness_of_fit_keeps_its_level_on_top_k_rows(statistic):
     pvalues = []
     for seed in range(30):
         whole = rm.Mallows(range(4), 0.8).sample(80, rng=seed)
-        data = rm.Rankings.concat([whole.select_rows(slice(40)), whole.select_rows(slice(40, None)).truncate(2)])
-        pvalues.append(rm.fit(rm.Mallows(), data).goodness_of_fit(9, seed, statistic=statistic).pvalue)
+        data = rm.Rankings.concat(
+            [whole.select_rows(slice(40)), whole.select_rows(slice(40, None)).truncate(2)]
+        )
+        pvalues.append(
+            rm.fit(rm.Mallows(), data).goodness_of_fit(9, seed, statistic=statistic).pvalue
+        )
     assert 0.38 < np.mean(pvalues) < 0.72
 
 
@@ -71,10 +84,15 @@ def test_marginal_statistics_have_power_with_many_items():
 
 def test_residuals():
     table = ISR.residuals("rank")
-    assert_allclose(table["expected"].unstack().loc[list(RUGBY.items)], 20 * ISR.distribution.rank_probabilities())
+    assert_allclose(
+        table["expected"].unstack().loc[list(RUGBY.items)],
+        20 * ISR.distribution.rank_probabilities(),
+    )
     top = rm.fit(ISR.distribution, RUGBY.truncate(1)).residuals("rank")
     assert not top.attrs["exact"] and top.xs(2, level="rank")["expected"].eq(0).all()
-    assert_allclose(top.xs(1, level="rank")["expected"], table.xs(1, level="rank")["expected"], atol=0.1)
+    assert_allclose(
+        top.xs(1, level="rank")["expected"], table.xs(1, level="rank")["expected"], atol=0.1
+    )
 
 
 def test_bootstrap():
@@ -82,42 +100,74 @@ def test_bootstrap():
     for parametric in (False, True):
         boot = result.bootstrap(399, rng=0, parametric=parametric)
         assert boot.bse["theta"] == pytest.approx(result.bse["theta"], rel=0.15)
-        assert boot.conf_int().loc["theta"].tolist() == np.sort(boot.samples["theta"])[[9, 389]].tolist()
+        assert (
+            boot.conf_int().loc["theta"].tolist()
+            == np.sort(boot.samples["theta"])[[9, 389]].tolist()
+        )
         assert (boot.rank_intervals().to_numpy() == np.arange(1, 6)[:, None]).all()
-    split = rm.fit(rm.Mallows(), rm.Rankings.from_orderings([list("abc"), list("bac")] * 2)).bootstrap(999)
+    split = rm.fit(
+        rm.Mallows(), rm.Rankings.from_orderings([list("abc"), list("bac")] * 2)
+    ).bootstrap(999)
     assert split.pair_stability().loc["a", "b"] == pytest.approx(0.5, abs=0.06)
     assert split.pair_stability().loc["a", "c"] == 1
 
 
 def test_weights_equal_repeated_rows_in_resampling():
     ranks, counts = RUGBY.to_ranks(), np.arange(20) % 3
-    both = [rm.Rankings.from_ranks(ranks, weights=counts), rm.Rankings.from_ranks(ranks.loc[ranks.index.repeat(counts)])]
+    both = [
+        rm.Rankings.from_ranks(ranks, weights=counts),
+        rm.Rankings.from_ranks(ranks.loc[ranks.index.repeat(counts)]),
+    ]
     figures = []
     for data in both:
         result = rm.fit(rm.ISR(), data)
-        tests = [result.goodness_of_fit(29), rm.uniformity_test(data), rm.group_test(data, data.index > 1895, 199)]
-        figures.append([*result.bootstrap(29).samples["p"], *(t.pvalue for t in tests), *rm.compare([result], cv=3)["cv_llf"]])
+        tests = [
+            result.goodness_of_fit(29),
+            rm.uniformity_test(data),
+            rm.group_test(data, data.index > 1895, 199),
+        ]
+        figures.append(
+            [
+                *result.bootstrap(29).samples["p"],
+                *(t.pvalue for t in tests),
+                *rm.compare([result], cv=3)["cv_llf"],
+            ]
+        )
     assert figures[0] == pytest.approx(figures[1])
 
 
 def test_one_thread_two_and_dask_agree():
     expected = ISR.bootstrap(12, rng=5, n_jobs=1).samples
-    pd.testing.assert_frame_equal(ISR.bootstrap(12, rng=5, n_jobs=2).samples, expected, check_exact=True)
+    pd.testing.assert_frame_equal(
+        ISR.bootstrap(12, rng=5, n_jobs=2).samples, expected, check_exact=True
+    )
     distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 2}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "n_workers": 1,
+        "threads_per_worker": 2,
+    }
     with distributed.LocalCluster(**local) as cluster, distributed.Client(cluster) as client:
         with joblib.parallel_config("dask"):
-            pd.testing.assert_frame_equal(ISR.bootstrap(12, rng=5).samples, expected, check_exact=True)
+            pd.testing.assert_frame_equal(
+                ISR.bootstrap(12, rng=5).samples, expected, check_exact=True
+            )
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
 def test_profile_intervals():
     for end in ISR.conf_int(method="profile").loc["p"]:
-        assert 2 * (ISR.llf - rm.fit(rm.ISR(p=end), RUGBY).llf) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)
+        assert 2 * (ISR.llf - rm.fit(rm.ISR(p=end), RUGBY).llf) == pytest.approx(
+            stats.chi2.ppf(0.95, 1), abs=1e-4
+        )
     same = rm.Rankings.from_orderings([list("abc")] * 5)
     lower, upper = rm.fit(rm.Mallows(), same).conf_int(method="profile").loc["theta"]
     assert 1 < lower < 3 and upper == np.inf
-    assert rm.fit(rm.ISR(), naive.everything("abc")).conf_int(method="profile").loc["p", "lower"] == 0.5
+    assert (
+        rm.fit(rm.ISR(), naive.everything("abc")).conf_int(method="profile").loc["p", "lower"]
+        == 0.5
+    )
     mixed = rm.fit(rm.Mixture([rm.Mallows(), rm.Uniform()]), RUGBY, warn=False)
     lower, upper = mixed.conf_int(method="profile").loc["0.theta"]
     assert lower < mixed.params["0.theta"] < upper
@@ -134,28 +184,44 @@ def test_friedman_against_scipy():
     for data in (RUGBY, tied, RUGBY.truncate(2)):
         expected = stats.friedmanchisquare(*data.to_scores().to_numpy().T)
         test = rm.uniformity_test(data)
-        assert (test.statistic, test.pvalue, test.kendall_w) == pytest.approx((*expected, expected[0] / 60))
-    pairs = rm.Rankings.from_orderings([["a", "b"], ["b", "a"], ["c"]], weights=[15, 5, 3], missing="absent")
-    assert (rm.uniformity_test(pairs).statistic, rm.uniformity_test(pairs).df) == pytest.approx((5.0, 1))
+        assert (test.statistic, test.pvalue, test.kendall_w) == pytest.approx(
+            (*expected, expected[0] / 60)
+        )
+    pairs = rm.Rankings.from_orderings(
+        [["a", "b"], ["b", "a"], ["c"]], weights=[15, 5, 3], missing="absent"
+    )
+    assert (rm.uniformity_test(pairs).statistic, rm.uniformity_test(pairs).df) == pytest.approx(
+        (5.0, 1)
+    )
 
 
 def test_groups():
-    parts = [rm.Mallows(list(center), 1.0).sample(80, rng=i) for i, center in enumerate(["abcde", "bacde"])]
+    parts = [
+        rm.Mallows(list(center), 1.0).sample(80, rng=i)
+        for i, center in enumerate(["abcde", "bacde"])
+    ]
     data = rm.Rankings.concat(parts)
     data = data.with_attributes(pd.DataFrame({"side": ["l"] * 80 + ["r"] * 80}, data.index))
     test = rm.group_test(data, "side", 999)
-    assert test.pvalue < 0.01 and list(test.table.index[test.table["adjusted_pvalue"] < 0.05]) == ["a", "b"]
+    assert test.pvalue < 0.01 and list(test.table.index[test.table["adjusted_pvalue"] < 0.05]) == [
+        "a",
+        "b",
+    ]
     assert (test.table["adjusted_pvalue"] >= test.table["pvalue"]).all()
     assert_allclose(test.table["mean_rank[l]"], parts[0].mean_ranks()["mean_rank"])
     assert rm.group_test(data, np.arange(160) % 2, 999).pvalue > 0.05
     tidy = rm.fit_groups(rm.Mallows(), data, "side").set_index("side")
     assert tidy.loc["r", "center"] == tuple("bacde")
-    assert tidy.loc["l", "estimate"] == pytest.approx(rm.fit(rm.Mallows(), parts[0]).params["theta"])
+    assert tidy.loc["l", "estimate"] == pytest.approx(
+        rm.fit(rm.Mallows(), parts[0]).params["theta"]
+    )
 
 
 def test_kl_divergence():
     p, q = rm.ISR([1, 2, 3], 0.8), rm.ISR([1, 2, 3], 0.6)
-    assert rm.kl_divergence(p, q) == pytest.approx(0.2170, abs=5e-5) and rm.kl_divergence(p, q).exact
+    assert (
+        rm.kl_divergence(p, q) == pytest.approx(0.2170, abs=5e-5) and rm.kl_divergence(p, q).exact
+    )
     assert rm.kl_divergence(p, rm.ISR([1, 2, 3], 1)) == np.inf
     both = [rm.Independent({"x": model, "y": model}) for model in (p, q)]
     assert rm.kl_divergence(*both) == pytest.approx(2 * rm.kl_divergence(p, q))
@@ -163,7 +229,11 @@ def test_kl_divergence():
     mean = np.tril(wide.pairwise_probabilities()).sum()
     exact = -0.5 * mean - rm.distances.kendall.log_normalizer(12, np.array([0.5, 0.0])) @ [1, -1]
     simulated = rm.kl_divergence(wide, rm.Uniform())
-    assert not simulated.exact and abs(simulated - exact) < 3 * simulated.se and "simulated" in repr(simulated)
+    assert (
+        not simulated.exact
+        and abs(simulated - exact) < 3 * simulated.se
+        and "simulated" in repr(simulated)
+    )
 
 
 def test_huge_counts_are_fitted_and_quickly_refused_where_judges_are_simulated():

@@ -36,8 +36,12 @@ def test_results_carry_the_index():
     assert result.memberships.index.equals(ranks.index) and result.labels.index.equals(ranks.index)
     joint = result.proportions[0] * result.components[0].pmf(data)
     assert_allclose(result.memberships[0], joint / result.distribution.pmf(data))
-    assert_allclose(result.predict(data.select_rows(["judge 3"])), result.memberships.loc[["judge 3"]])
-    assert result.entropy == pytest.approx(-(result.memberships * np.log(result.memberships)).sum().sum())
+    assert_allclose(
+        result.predict(data.select_rows(["judge 3"])), result.memberships.loc[["judge 3"]]
+    )
+    assert result.entropy == pytest.approx(
+        -(result.memberships * np.log(result.memberships)).sum().sum()
+    )
     assert result.icl == pytest.approx(result.bic + 2 * result.entropy)
     assert result.df_model == 3 and 1 <= result.n_best_starts <= len(result.starts)
     assert result.llf == rm.fit(result.model, data).llf
@@ -49,7 +53,12 @@ def test_several_questions_with_skips():
 
     truth = rm.Mixture([cluster(A, [1, 2, 3]), cluster(B, [3, 1, 2])], proportions=[0.6, 0.4])
     whole = truth.sample(300, rng=0)
-    data = rm.MultiRankings({"one": whole["one"].truncate(2).select_rows(slice(250)), "two": whole["two"].select_rows(slice(30, None))})
+    data = rm.MultiRankings(
+        {
+            "one": whole["one"].truncate(2).select_rows(slice(250)),
+            "two": whole["two"].select_rows(slice(30, None)),
+        }
+    )
     result = rm.fit(rm.Mixture(rm.Independent({"one": rm.Mallows(), "two": rm.ISR()}), 2), data)
     assert len(result.memberships) == 300 and result.llf >= truth.logpmf(data).sum()
     assert [part["two"].center for part in result.components] == [(1, 2, 3), (3, 1, 2)]
@@ -81,17 +90,21 @@ def test_degenerate_mixtures():
     assert [part.p for part in result.components] == [1, 1]
     assert result.llf == pytest.approx(6 * np.log(0.6) + 4 * np.log(0.4))
     assert result.labels.tolist() == [0, 1] and result.entropy == 0
-    with pytest.raises(rm.FitError, match="3 clusters.*2 distinct"):
+    with pytest.raises(rm.FitError, match=r"3 clusters.*2 distinct"):
         rm.fit(rm.Mixture(rm.ISR(), 3), two)
     with pytest.warns(rm.FitWarning, match="empty"):
-        empty = rm.fit(rm.Mixture([rm.ISR(A), rm.ISR(A[::-1], 0.99)]), rm.ISR(A, 0.9).sample(50, rng=0))
+        empty = rm.fit(
+            rm.Mixture([rm.ISR(A), rm.ISR(A[::-1], 0.99)]), rm.ISR(A, 0.9).sample(50, rng=0)
+        )
     assert len(empty.components) == 2 and empty.memberships.notna().all(axis=None)
     with pytest.warns(rm.FitWarning, match="the same"):
         assert rm.fit(rm.Mixture(rm.Uniform(), 2), two).bse.isna().all()
 
 
 def test_choosing_the_number_of_clusters():
-    data = rm.Mixture([rm.Mallows(A, 1.0), rm.Mallows(B, 1.0)], proportions=[0.5, 0.5]).sample(200, rng=0)
+    data = rm.Mixture([rm.Mallows(A, 1.0), rm.Mallows(B, 1.0)], proportions=[0.5, 0.5]).sample(
+        200, rng=0
+    )
     table = rm.choose_clusters(rm.Mallows(), data, [1, 2, 3], cv=2)
     assert table["bic"].idxmin() == table["icl"].idxmin() == 2
     assert table.loc[2, "cv_llf"] > table.loc[1, "cv_llf"] + 50
@@ -101,14 +114,20 @@ def test_choosing_the_number_of_clusters():
 
 
 def test_bootstrap_aligns_labels():
-    data = rm.Mixture([rm.Mallows(A, 2.0), rm.Mallows(B, 0.8)], proportions=[0.5, 0.5]).sample(300, rng=3)
+    data = rm.Mixture([rm.Mallows(A, 2.0), rm.Mallows(B, 0.8)], proportions=[0.5, 0.5]).sample(
+        300, rng=3
+    )
     boot = rm.fit(rm.Mixture(rm.Mallows(), 2), data).bootstrap(19, rng=0)
     assert (boot.samples["0.theta"] > boot.samples["1.theta"]).nunique() == 1
     assert isinstance(boot.rank_intervals().index, pd.MultiIndex)
 
 
-@pytest.mark.parametrize(("quiet_seconds", "terminal", "shown"), [(0, True, True), (0, False, False), (60, True, False)])
-def test_progress_shows_only_for_long_work_on_terminals(monkeypatch, capsys, quiet_seconds, terminal, shown):
+@pytest.mark.parametrize(
+    ("quiet_seconds", "terminal", "shown"), [(0, True, True), (0, False, False), (60, True, False)]
+)
+def test_progress_shows_only_for_long_work_on_terminals(
+    monkeypatch, capsys, quiet_seconds, terminal, shown
+):
     monkeypatch.setattr(_tasks, "_QUIET_SECONDS", quiet_seconds)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert list(_tasks.progress(range(5), "Working", 5)) == list(range(5))
@@ -125,7 +144,9 @@ data = rm.ISR(range(18), 0.7).sample(20_000, 0)
 threading.Timer(0.5, print, ["started"], {"flush": True}).start()
 rm.fit(rm.Mixture(rm.ISR(), 9), data)
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
         try:
             assert child.stdout.readline() == b"started\n"
             child.send_signal(signal.SIGINT)

@@ -31,7 +31,12 @@ def test_plots_of_fits():
     result = rm.fit(rm.ISR(), DATA)
     points = draw(plotting.observed_expected, result).collections
     assert sum(len(each.get_offsets()) for each in points) == 12
-    assert draw(plotting.rank_intervals, result.bootstrap(19)).lines[0].get_xdata().tolist() == [1, 2, 3, 4]
+    assert draw(plotting.rank_intervals, result.bootstrap(19)).lines[0].get_xdata().tolist() == [
+        1,
+        2,
+        3,
+        4,
+    ]
     best = result.distribution.presentation_posterior(DATA)["probability"].iloc[0]
     assert draw(plotting.presentation_order, result).patches[0].get_width() == best
     assert list(draw(plotting.em_trace, result).lines[0].get_ydata()) == result.trace

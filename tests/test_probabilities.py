@@ -26,7 +26,9 @@ def rows(draw):
     cells, rank = dict.fromkeys(order, "absent"), 0
     n_ranked = draw(st.integers(1, n_seen))
     for position, item in enumerate(order[:n_seen]):
-        if position >= n_ranked or (gap == "unknown" and position < n_ranked - 1 and draw(st.booleans())):
+        if position >= n_ranked or (
+            gap == "unknown" and position < n_ranked - 1 and draw(st.booleans())
+        ):
             cells[item], rank = gap, 0
         else:
             cells[item] = rank = rank if rank and draw(st.booleans()) else position + 1
@@ -59,7 +61,9 @@ def test_mixed_rows_survive_export(table):
 
 
 @pytest.mark.parametrize("model", naive.family(tuple("gbhadfce")), ids=naive.name)
-@pytest.mark.parametrize("blocks", [("ca", "h", "egb", "df"), ("h", "c", "abdefg"), ("abc", "defg", "h")])
+@pytest.mark.parametrize(
+    "blocks", [("ca", "h", "egb", "df"), ("h", "c", "abdefg"), ("abc", "defg", "h")]
+)
 def test_larger_ties_are_sums_of_complete_rows(model, blocks):
     orders = rm.Rankings.from_orderings(naive.tie_orders(blocks))
     tied = rm.Rankings.from_orderings([list(map(set, blocks))])
@@ -70,7 +74,9 @@ def test_larger_ties_are_sums_of_complete_rows(model, blocks):
 def test_isr_at_seven_items_and_its_tables(way):
     center, x = (3, 0, 6, 1, 5, 2, 4), (1, 3, 0, 4, 6, 2, 5)
     model = rm.ISR(center, 0.7, way)
-    assert model.pmf(rm.Rankings.from_orderings([x])).iloc[0] == pytest.approx(naive.isr(x, center, 0.7, way))
+    assert model.pmf(rm.Rankings.from_orderings([x])).iloc[0] == pytest.approx(
+        naive.isr(x, center, 0.7, way)
+    )
     direct = rm.ISR(range(7), 1 / (1 + math.exp(-1)), way).logpmf(naive.everything(range(7)))
     assert_allclose(model.family.log_table(7, np.ones(8))[:, 3], direct, rtol=1e-12)
 
@@ -79,20 +85,27 @@ def test_isr_at_seven_items_and_its_tables(way):
 def test_sampler(model):
     expected = model.pmf(naive.everything("abcde")).to_numpy() * 200_000
     drawn = model.sample(200_000, rng=1).frequencies().set_index("ordering")["count"]
-    observed = drawn.reindex([" > ".join(x) for x in permutations("abcde")], fill_value=0).to_numpy()
+    observed = drawn.reindex(
+        [" > ".join(x) for x in permutations("abcde")], fill_value=0
+    ).to_numpy()
     cell = np.where(expected < 5, expected.argmax(), np.arange(120))
     used = np.unique(cell)
-    assert chisquare(np.bincount(cell, observed)[used], np.bincount(cell, expected)[used]).pvalue > 1e-4
+    assert (
+        chisquare(np.bincount(cell, observed)[used], np.bincount(cell, expected)[used]).pvalue
+        > 1e-4
+    )
 
 
 @MODELS
 def test_simulated_rows_keep_their_pattern_and_follow_the_model(model):
     row = {"a": 1, "b": "absent", "c": 2, "d": "below", "e": "below"}
     working, data = model.prepare_to_score(rm.Rankings.from_ranks(pd.DataFrame([row])))
-    drawn = working.wrap(working.simulate(data.rows.take(np.zeros(30_000, int)), np.random.default_rng(0)))
+    drawn = working.wrap(
+        working.simulate(data.rows.take(np.zeros(200_000, int)), np.random.default_rng(0))
+    )
     chances = np.exp(working.log_rows(drawn.rows))
     assert len(chances) == 12
-    assert chisquare(drawn.counts, chances * 30_000).pvalue > 1e-4
+    assert chisquare(drawn.counts, chances * 200_000).pvalue > 1e-4
 
 
 @pytest.mark.parametrize("model", naive.family(tuple("gbadfce")), ids=naive.name)
@@ -100,7 +113,9 @@ def test_marginals_at_seven_items(model):
     data = naive.everything("abcdefg")
     weighted = rm.Rankings.from_ranks(data.to_ranks(), weights=model.pmf(data))
     items = list("abcdefg")
-    assert_allclose(model.pairwise_probabilities().loc[items, items], weighted.pairwise_counts(), atol=1e-12)
+    assert_allclose(
+        model.pairwise_probabilities().loc[items, items], weighted.pairwise_counts(), atol=1e-12
+    )
     assert_allclose(model.rank_probabilities().loc[items], weighted.rank_counts(), atol=1e-12)
     assert model.rank_probabilities().attrs["exact"]
 
@@ -135,11 +150,18 @@ def test_presentation_orders(way):
     for arrival in (tuple("bedac"), tuple("ebdac")):
         counts = [naive.isr_counts(x, CENTER, arrival, way) for x in xs]
         assert list(model.comparison_counts(data, arrival).itertuples(index=False)) == counts
-    assert model.conditional_pmf(naive.everything(CENTER), "b e d a c".split()).sum() == pytest.approx(1)
+    assert model.conditional_pmf(
+        naive.everything(CENTER), ["b", "e", "d", "a", "c"]
+    ).sum() == pytest.approx(1)
     posterior = model.presentation_posterior(data)
-    joint = [math.prod(0.8**g * 0.2**b for g, b in (naive.isr_counts(x, CENTER, o, way) for x in xs)) for o in posterior["order"]]
+    joint = [
+        math.prod(0.8**g * 0.2**b for g, b in (naive.isr_counts(x, CENTER, o, way) for x in xs))
+        for o in posterior["order"]
+    ]
     assert_allclose(posterior["probability"], np.array(joint) / sum(joint))
-    swapped = model.comparison_counts(data, tuple("bedac")) == model.comparison_counts(data, tuple("ebdac"))
+    swapped = model.comparison_counts(data, tuple("bedac")) == model.comparison_counts(
+        data, tuple("ebdac")
+    )
     assert swapped.all(axis=None)
 
 
@@ -161,9 +183,13 @@ def test_mistakes_that_other_packages_made():
     for name in ("kendall", "cayley", "hamming", "footrule"):
         log_p = rm.Mallows(range(1, 201), 0.0, name).logpmf(ranks([range(1, 201)]))
         assert log_p.iloc[0] == pytest.approx(-863.232, abs=1e-3)
-    halves = rm.Mixture([rm.Mallows([1, 2, 3], 1), rm.Mallows([3, 2, 1], 1)], proportions=[0.5, 0.5])
+    halves = rm.Mixture(
+        [rm.Mallows([1, 2, 3], 1), rm.Mallows([3, 2, 1], 1)], proportions=[0.5, 0.5]
+    )
     assert halves.logpmf(ranks([[1, 2, 3], [2, 1, 3]])).sum() == pytest.approx(-3.466181, abs=1e-6)
-    assert rm.ISR([1, 2, 3, 4], 0.8).pmf(ranks([[1, 1, 3, 4]])).iloc[0] == pytest.approx(0.427093, abs=1e-6)
+    assert rm.ISR([1, 2, 3, 4], 0.8).pmf(ranks([[1, 1, 3, 4]])).iloc[0] == pytest.approx(
+        0.427093, abs=1e-6
+    )
     far = ranks([range(1, 51), range(50, 0, -1)])
     assert rm.Mallows(range(1, 51), 1).logpmf(far).sum() == pytest.approx(-1269.499, abs=1e-3)
     top = ranks([[1, 2, 0, 0]] * 10, na_values=[0], missing="below")
@@ -181,10 +207,14 @@ def test_extreme_parameters_do_not_underflow():
     expected = math.log(2) + 15 * math.log(q) - math.lgamma(17)
     assert rm.ISR(range(16), 1 - q).logpmf(backwards).iloc[0] == pytest.approx(expected, abs=1e-6)
     long = rm.Rankings.from_orderings([np.random.default_rng(0).permutation(300)])
-    assert rm.NoisyQuicksort(range(300), 0.5).logpmf(long).iloc[0] == pytest.approx(-math.lgamma(301))
+    assert rm.NoisyQuicksort(range(300), 0.5).logpmf(long).iloc[0] == pytest.approx(
+        -math.lgamma(301)
+    )
     assert -1e6 < rm.NoisyQuicksort(range(300), 1 - q).logpmf(long).iloc[0] < -1e4
     tie = rm.Rankings.from_orderings([[{7, 6, 5, 4}, {0, 1, 2, 3}]])
-    assert rm.Mallows(range(8), 20, "spearman").logpmf(tie).iloc[0] == pytest.approx(-20 * 128, abs=1e-6)
+    assert rm.Mallows(range(8), 20, "spearman").logpmf(tie).iloc[0] == pytest.approx(
+        -20 * 128, abs=1e-6
+    )
 
 
 def test_a_long_plackett_luce_tie():

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 import rankmodels as rm
 
 CLEAN = "Café,Tea,Milk\n1,2,3\n2,3,1\n1,,\n"
-EXPECTED = rm.Rankings.from_orderings([["Café", "Tea"], ["Milk", "Café"], ["Café"]], missing="below")
+EXPECTED = rm.Rankings.from_orderings(
+    [["Café", "Tea"], ["Milk", "Café"], ["Café"]], missing="below"
+)
 
 
 @pytest.fixture
@@ -60,9 +62,17 @@ def test_a_column_per_item_as_people_save_it(read, text):
         ("gold,silver\nCafé,Tea\nMilk,Café\nCafé,NA\n", "orderings", {"na_values": ["NA"]}),
         ("order\nCafé;Tea;\nMilk;Café;\nCafé;\n", "delimited", {}),
         ("order\nCafé Tea\nMilk Café\nCafé\n", "delimited", {}),
-        ("Poll\nid,order\n1,Café > Tea\n2,Milk>Café\n3,Café > Tea = Milk\n", "delimited", {"columns": "order"}),
+        (
+            "Poll\nid,order\n1,Café > Tea\n2,Milk>Café\n3,Café > Tea = Milk\n",
+            "delimited",
+            {"columns": "order"},
+        ),
         ('id;order\n1;"Café;Tea"\n2;"Milk;Café"\n3;Café\n', "delimited", {"columns": "order"}),
-        ("j,i,r\n1,Café,1\n1,Tea,2\n\n2,Café,2\n2,Milk,1\n3,Café,1\n3,Tea,DNF\n", "long", {"judge": "j", "item": "i", "rank": "r", "codes": {"dnf": "below"}}),
+        (
+            "j,i,r\n1,Café,1\n1,Tea,2\n\n2,Café,2\n2,Milk,1\n3,Café,1\n3,Tea,DNF\n",
+            "long",
+            {"judge": "j", "item": "i", "rank": "r", "codes": {"dnf": "below"}},
+        ),
     ],
 )
 def test_other_layouts(read, text, layout, options):
@@ -90,7 +100,12 @@ def test_other_layouts(read, text, layout, options):
         ("1st,2nd\na,b\nb,a\n", "ranks", {}, "layout='orderings'"),
         ("1st,2nd\na,b\nB,a\n", "orderings", {}, "case"),
         ("1st,2nd\na,b\nb,NA\n", "orderings", {}, "na_values"),
-        ("1st,2nd,n\na,b,2\nb,a,3\nTotal,,5\n", "orderings", {"weights": "n"}, "row 4 is a 'Total'"),
+        (
+            "1st,2nd,n\na,b,2\nb,a,3\nTotal,,5\n",
+            "orderings",
+            {"weights": "n"},
+            "row 4 is a 'Total'",
+        ),
         ("name,gold,silver\nAnn,a,b\nBo,b,a\n", "orderings", {}, "'name' is a position"),
         ("A [x],A [y],B [x],B [y]\n1,2,2,1\n", "ranks", {}, "question="),
         (CLEAN, "ranks", {"judge": "x"}, "cannot be used"),
@@ -100,6 +115,13 @@ def test_other_layouts(read, text, layout, options):
 def test_ambiguous_or_bad_files(read, text, layout, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, layout, **options)
+
+
+def test_names_that_hold_other_separators(read):
+    text = 'order\n"age > 60;E=mc2;Doe, Jane"\n"Doe, Jane;E=mc2;age > 60"\n"E=mc2;age > 60;Doe, Jane"\n'
+    assert read(text, "delimited").items == ("Doe, Jane", "E=mc2", "age > 60")
+    with pytest.raises(ValueError, match="separator="):
+        read("order\nAnn Lee\nBo Chan\n", "delimited")
 
 
 def test_counts_attributes_and_compression(read):
@@ -114,9 +136,13 @@ def test_workbooks(tmp_path):
     path = tmp_path / "book.xlsx"
     with pd.ExcelWriter(path) as book:
         EXPECTED.to_ranks().to_excel(book, sheet_name="ranks", startrow=2, startcol=1, index=False)
-        pd.DataFrame({"ID": [1, 2, 3], "Order": ["Café;Tea;", "Milk;Café;", "Café;"]}).to_excel(book, sheet_name="form", index=False)
+        pd.DataFrame({"ID": [1, 2, 3], "Order": ["Café;Tea;", "Milk;Café;", "Café;"]}).to_excel(
+            book, sheet_name="form", index=False
+        )
     assert rm.read_table(path, layout="ranks", missing="below", sheet="ranks").same_as(EXPECTED)
-    assert rm.read_table(path, layout="delimited", missing="below", sheet="form", columns="Order").same_as(EXPECTED)
+    assert rm.read_table(
+        path, layout="delimited", missing="below", sheet="form", columns="Order"
+    ).same_as(EXPECTED)
     with pytest.raises(ValueError, match="sheet="):
         rm.read_table(path, layout="ranks")
 
@@ -136,7 +162,11 @@ def test_preflib_round_trip(tmp_path, suffix, rows, missing):
     rm.write_preflib(data, path)
     assert rm.read_preflib(path, missing=missing).same_as(data)
     oracle = pytest.importorskip("preflibtools.instances").OrdinalInstance(str(path))
-    assert (oracle.num_voters, oracle.num_unique_orders, oracle.alternatives_name[2]) == (data.nobs, len(rows), "b")
+    assert (oracle.num_voters, oracle.num_unique_orders, oracle.alternatives_name[2]) == (
+        data.nobs,
+        len(rows),
+        "b",
+    )
 
 
 def test_preflib_refuses_what_it_cannot_hold(tmp_path):
@@ -164,12 +194,23 @@ def test_bad_preflib_files(tmp_path, text, message):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from([*"123ab,,,;\n\n\n\" {}:=>\r\0", "[x]", "NA", "Response", "1: "]), max_size=30), st.sampled_from(["", "a,b,c\n", "j,i,r\n", "# NUMBER ALTERNATIVES: 3\n1: "]))
+@given(
+    st.lists(
+        st.sampled_from([*'123ab,,,;\n\n\n" {}:=>\r\0', "[x]", "NA", "Response", "1: "]),
+        max_size=30,
+    ),
+    st.sampled_from(["", "a,b,c\n", "j,i,r\n", "# NUMBER ALTERNATIVES: 3\n1: "]),
+)
 def test_malformed_files_give_an_error_or_a_fit(tmp_path_factory, pieces, head):
     path = tmp_path_factory.getbasetemp() / "fuzz.csv"
     path.write_bytes((head + "".join(pieces)).encode())
-    reads = [lambda layout=layout: rm.read_table(path, layout=layout, missing="below") for layout in ("ranks", "orderings", "delimited")]
-    reads.append(lambda: rm.read_table(path, layout="long", judge="j", item="i", rank="r", missing="absent"))
+    reads = [
+        lambda layout=layout: rm.read_table(path, layout=layout, missing="below")
+        for layout in ("ranks", "orderings", "delimited")
+    ]
+    reads.append(
+        lambda: rm.read_table(path, layout="long", judge="j", item="i", rank="r", missing="absent")
+    )
     for read in [*reads, lambda: rm.read_preflib(path, missing="below")]:
         data = None
         with contextlib.suppress(ValueError):

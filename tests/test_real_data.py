@@ -1,17 +1,24 @@
 """Published data against independently computed maxima."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rankmodels as rm
 
-MODELS = {"isr": rm.ISR(), "plackett_luce": rm.PlackettLuce()} | {n: rm.Mallows(distance=n) for n in rm.distances.BY_NAME}
+MODELS = {"isr": rm.ISR(), "plackett_luce": rm.PlackettLuce()} | {
+    n: rm.Mallows(distance=n) for n in rm.distances.BY_NAME
+}
 SETS = ["rugby", "words", "sports", "APA", "quiz/football", "quiz/cinema", "big4/uefa"]
 SETS += ["00024-00000001.soc", "00028-00000001.soi", "00005-00000002.toi"]
 
 
 def load(shared, name, missing="below"):
-    return rm.read_preflib(shared / "preflib" / name, missing=missing) if name[0] == "0" else rm.datasets.load(name)
+    return (
+        rm.read_preflib(shared / "preflib" / name, missing=missing)
+        if name[0] == "0"
+        else rm.datasets.load(name)
+    )
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -21,12 +28,20 @@ def test_maxima(shared, reference, name, method):
     assert (data.n_items, data.nobs) == (entry["items"], entry["nobs"])
     for key, model in MODELS.items():
         result, best = rm.fit(model, data, method=method), entry[key]
-        assert result.llf == pytest.approx(best["llf"], abs=1e-4) and result.proved_optimal and result.exact
+        assert (
+            result.llf == pytest.approx(best["llf"], abs=1e-4)
+            and result.proved_optimal
+            and result.exact
+        )
         if "worth" in best:
             assert result.distribution.worth.tolist() == pytest.approx(best["worth"], abs=1e-4)
         else:
-            assert result.params.iloc[0] == pytest.approx(best.get("p", best.get("theta")), abs=1e-4)
-            assert sorted([data.items.index(i) + 1 for i in c] for c in result.tied_centers) == sorted(best["centers"])
+            assert result.params.iloc[0] == pytest.approx(
+                best.get("p", best.get("theta")), abs=1e-4
+            )
+            assert sorted(
+                [data.items.index(i) + 1 for i in c] for c in result.tied_centers
+            ) == sorted(best["centers"])
 
 
 @pytest.mark.parametrize("name", ["APA", "sports", "quiz", "big4"])
@@ -40,7 +55,10 @@ def test_mixture_floors(reference, name, key):
 
 @pytest.mark.parametrize(
     ("name", "center", "expected"),
-    [("words", "25431", {"14532": 0.8019, "14352": 0.1567}), ("sports", "1324576", {"2314576": 0.3285, "2315476": 0.3147})],
+    [
+        ("words", "25431", {"14532": 0.8019, "14352": 0.1567}),
+        ("sports", "1324576", {"2314576": 0.3285, "2315476": 0.3147}),
+    ],
 )
 def test_the_common_presentation_order(shared, name, center, expected):
     data = rm.datasets.load(name)
@@ -55,9 +73,14 @@ def test_larger_sets(shared):
     assert rm.fit(rm.Independent(rm.ISR()), load("eurovision")).llf >= -1133.96
     assert rm.fit(rm.ISR(), load("potato_visual")).llf >= -306.44
     nascar = load("nascar")
-    with pytest.raises(rm.FitError, match="'Andy Hillenburg', 'Gary Bradberry', 'Jason Hedlesky', 'Randy Renfrow' never beat"):
+    with pytest.raises(
+        rm.FitError,
+        match="'Andy Hillenburg', 'Gary Bradberry', 'Jason Hedlesky', 'Randy Renfrow' never beat",
+    ):
         rm.fit(rm.PlackettLuce(), nascar)
-    assert rm.fit(rm.PlackettLuce(), nascar.select_items(nascar.items[:83])).llf == pytest.approx(-4191.097, abs=1e-3)
+    assert rm.fit(rm.PlackettLuce(), nascar.select_items(nascar.items[:83])).llf == pytest.approx(
+        -4191.097, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +101,9 @@ def test_preflib_counts(shared, name, items, voters):
     assert (data.n_items, data.nobs) == (items, voters)
 
 
-@pytest.mark.parametrize("name", ["00006-00000001.toc", "00006-00000011.soc", "00052-00000071.soi", "00034-00000001.soi"])
+@pytest.mark.parametrize(
+    "name", ["00006-00000001.toc", "00006-00000011.soc", "00052-00000071.soi", "00034-00000001.soi"]
+)
 def test_many_items(shared, name):
     data = load(shared, name, "absent")
     isr = rm.ISR(max_states=2**14, n_particles=256)
@@ -88,32 +113,69 @@ def test_many_items(shared, name):
 
 
 def test_survey_exports(shared):
-    stars = rm.read_table(shared / "exports/surveymonkey_starwars_ranks.csv", layout="ranks", missing="unknown")
+    stars = rm.read_table(
+        shared / "exports/surveymonkey_starwars_ranks.csv", layout="ranks", missing="unknown"
+    )
     assert (stars.nobs, stars.report["blank"], stars.n_items) == (836, 350, 6)
     assert stars.items[3] == "Star Wars: Episode IV A New Hope"
     path = shared / "exports/qualtrics_fruit_vegetables.csv"
-    with pytest.raises(ValueError, match="Vegetable.*Fruits"):
+    with pytest.raises(ValueError, match=r"Vegetable.*Fruits"):
         rm.read_table(path, layout="ranks")
-    with pytest.raises(ValueError, match="4 rows skip a rank"):
+    ranks = pd.read_csv(path, skiprows=[1, 2]).filter(regex=r"Fruits_\d$")
+    with pytest.raises(
+        ValueError, match=f"^{(ranks.max(axis=1) > ranks.count(axis=1)).sum()} rows skip a rank"
+    ):
         rm.read_table(path, layout="ranks", question="Fruits", missing="below")
-    fruit = rm.read_table(path, layout="ranks", question="best fruits", missing="below", skipped="close")
-    assert fruit.items == ("Apple", "Banana", "Kiwi", "Watermelon", "Strawberry", "Grapefruit", "Write-In")
+    fruit = rm.read_table(
+        path, layout="ranks", question="best fruits", missing="below", skipped="close"
+    )
+    assert fruit.items == (
+        "Apple",
+        "Banana",
+        "Kiwi",
+        "Watermelon",
+        "Strawberry",
+        "Grapefruit",
+        "Write-In",
+    )
     assert fruit.nobs == 26 and fruit.attributes["Duration (in seconds)"].dtype.kind == "i"
-    assert rm.read_table(path, layout="ranks", question="Vegetable", missing="below").items[0] == "Lettuce"
-    breakfast = rm.read_table(shared / "preflib/00035-00000001.csv", layout="delimited", columns="Overall preference")
+    assert (
+        rm.read_table(path, layout="ranks", question="Vegetable", missing="below").items[0]
+        == "Lettuce"
+    )
+    breakfast = rm.read_table(
+        shared / "preflib/00035-00000001.csv", layout="delimited", columns="Overall preference"
+    )
     assert (breakfast.n_items, breakfast.nobs) == (15, 42)
     assert np.array_equal(breakfast.rows.order, load(shared, "00035-00000002.soc").rows.order)
 
 
 def test_ballots_and_races(shared):
-    path, options = shared / "exports/cvr_minneapolis_2013_counts.csv.gz", {"layout": "orderings", "weights": "count", "missing": "below"}
+    path, options = (
+        shared / "exports/cvr_minneapolis_2013_counts.csv.gz",
+        {"layout": "orderings", "weights": "count", "missing": "below"},
+    )
     with pytest.raises(ValueError, match=r"(?s)1,627 rows repeat.*292 rows skip.*189 rows hold"):
         rm.read_table(path, **options)
-    report = rm.read_table(path, **options, repeated="first", skipped="close", overvote="skip").report
+    report = rm.read_table(
+        path, **options, repeated="first", skipped="close", overvote="skip"
+    ).report
     assert report[["kept", "blank", "dropped"]].sum() == 80_101
-    path, options = shared / "exports/f1_2021_long.csv", {"layout": "long", "judge": "round", "item": "driverId", "rank": "position", "missing": "absent"}
+    path, options = (
+        shared / "exports/f1_2021_long.csv",
+        {
+            "layout": "long",
+            "judge": "round",
+            "item": "driverId",
+            "rank": "position",
+            "missing": "absent",
+        },
+    )
     with pytest.raises(ValueError, match=r"'DNF' \(46\), 'DNS' \(3\), 'DSQ' \(1\).*codes="):
         rm.read_table(path, **options)
     races = rm.read_table(path, **options, codes={"DNF": "below", "DSQ": "below", "DNS": "absent"})
     assert (races.nobs, races.n_items, list(races.attributes)) == (22, 21, ["race"])
-    assert rm.fit(rm.PlackettLuce(), races).distribution.mode()[0] in ("lewis-hamilton", "max-verstappen")
+    assert rm.fit(rm.PlackettLuce(), races).distribution.mode()[0] in (
+        "lewis-hamilton",
+        "max-verstappen",
+    )

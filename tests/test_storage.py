@@ -24,7 +24,12 @@ def round_trip(tmp_path):
 
 @pytest.mark.parametrize(
     "model",
-    [*naive.family(LABELS), rm.Mallows([1, 2], np.inf), rm.Mixture(rm.Independent(rm.ISR()), 2), rm.Independent({3: rm.ISR("a b".split(), 0.7)})],
+    [
+        *naive.family(LABELS),
+        rm.Mallows([1, 2], np.inf),
+        rm.Mixture(rm.Independent(rm.ISR()), 2),
+        rm.Independent({3: rm.ISR(["a", "b"], 0.7)}),
+    ],
     ids=naive.name,
 )
 def test_models_read_back_equal(round_trip, model):
@@ -32,10 +37,23 @@ def test_models_read_back_equal(round_trip, model):
 
 
 def test_equality_sees_differences():
-    assert len({rm.ISR([1, 2], 0.7), rm.ISR([1, 2], 0.7), rm.ISR([2, 1], 0.7), rm.ISR([1, 2], 0.8), rm.ISR([1, 2], 0.7, "binary")}) == 4
+    assert (
+        len(
+            {
+                rm.ISR([1, 2], 0.7),
+                rm.ISR([1, 2], 0.7),
+                rm.ISR([2, 1], 0.7),
+                rm.ISR([1, 2], 0.8),
+                rm.ISR([1, 2], 0.7, "binary"),
+            }
+        )
+        == 4
+    )
 
 
-@pytest.mark.parametrize("model", map(naive.unfitted, naive.family(RUGBY.items)), ids=naive.name)
+@pytest.mark.parametrize(
+    "model", [naive.unfitted(m) for m in naive.family(RUGBY.items)], ids=naive.name
+)
 def test_fits_read_back_equal(round_trip, model):
     result = rm.fit(model, RUGBY, warn=False)
     assert round_trip(result) == result.distribution
@@ -43,14 +61,20 @@ def test_fits_read_back_equal(round_trip, model):
 
 
 def test_covariate_models(round_trip):
-    seasons = pd.DataFrame({"year": RUGBY.index, "era": pd.Categorical(["old", "new"] * 10, ["old", "new"])}, RUGBY.index)
+    seasons = pd.DataFrame(
+        {"year": RUGBY.index, "era": pd.Categorical(["old", "new"] * 10, ["old", "new"])},
+        RUGBY.index,
+    )
     data = RUGBY.with_attributes(seasons)
     result = rm.fit(rm.RankOrderedLogit("item + item:scale(year) + item:era"), data)
     assert round_trip(result) == result.distribution
     assert round_trip(result).logpmf(data).sum() == pytest.approx(result.llf)
 
 
-@pytest.mark.parametrize("formula", ["{print(1)}", "exec(x)", "(exec)(x)", "I(open('f'))", "exec (x)", "`a`(x)", "C(exec(x))"])
+@pytest.mark.parametrize(
+    "formula",
+    ["{print(1)}", "exec(x)", "(exec)(x)", "I(open('f'))", "exec (x)", "`a`(x)", "C(exec(x))"],
+)
 def test_a_stored_formula_is_not_run_unasked(round_trip, formula):
     with pytest.raises(ValueError, match="trust_formula"):
         round_trip(rm.RankOrderedLogit(formula))
@@ -64,7 +88,12 @@ def test_version_1_files_open():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("[]", "not a model"), ("{", "not a model"), (json.dumps({"format": "rankmodels", "version": 2, "model": {}}), "upgrade"), (json.dumps({"format": "rankmodels", "version": 1, "model": {"class": "Mine"}}), "models=")],
+    [
+        ("[]", "not a model"),
+        ("{", "not a model"),
+        (json.dumps({"format": "rankmodels", "version": 2, "model": {}}), "upgrade"),
+        (json.dumps({"format": "rankmodels", "version": 1, "model": {"class": "Mine"}}), "models="),
+    ],
 )
 def test_bad_files(tmp_path, text, message):
     (tmp_path / "x.json").write_text(text)

@@ -98,7 +98,9 @@ def posterior(log_p: Array, prior: Array) -> tuple[Array, Array]:
             if prior[c] > 0:
                 top = max(top, log_p[c, row])
         for c in range(k):
-            shares[c, row] = prior[c] * (np.exp(log_p[c, row] - top) if log_p[c, row] < top else 1.0)
+            shares[c, row] = prior[c] * (
+                np.exp(log_p[c, row] - top) if log_p[c, row] < top else 1.0
+            )
             mass += shares[c, row]
         for c in range(k):
             shares[c, row] /= mass

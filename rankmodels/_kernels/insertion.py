@@ -80,7 +80,13 @@ def _table_stops(judged: Array, group: Array, start: int, stop: int, table: Arra
 
 @kernel
 def complete_sums(
-    relative: Array, group: Array, right: Array, wrong: Array, compared: Array, linear: bool, memory: Array
+    relative: Array,
+    group: Array,
+    right: Array,
+    wrong: Array,
+    compared: Array,
+    linear: bool,
+    memory: Array,
 ) -> Array:
     """``Σ_σ P(x | σ)`` for each untied row and each p, row by row, in k·2^k steps.
 
@@ -112,7 +118,9 @@ def complete_sums(
                     other = compared[size, at, turn]
                     if other < 0:
                         break
-                    step *= load(judged, members[min(at, other)] * (k + 1) + members[max(at, other)])
+                    step *= load(
+                        judged, members[min(at, other)] * (k + 1) + members[max(at, other)]
+                    )
                 before = (later ^ (1 << j)) & kept
                 for early in range(width):
                     arrived = load(sums, before + early) * load(low, early * k + j) * step
@@ -271,7 +279,9 @@ def position_laws(m: int, p: float) -> tuple[Array, Array]:
             digits //= 3
         size = count_bits(ahead | rest)
         for j in range(m):
-            passes[j] = p ** count_bits(ahead & ((1 << j) - 1)) * (1 - p) ** count_bits(ahead >> j + 1)
+            passes[j] = p ** count_bits(ahead & ((1 << j) - 1)) * (1 - p) ** count_bits(
+                ahead >> j + 1
+            )
         for a in range(m):
             if not rest >> a & 1:
                 continue

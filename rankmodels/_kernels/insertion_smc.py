@@ -55,7 +55,9 @@ def _chance_first(belief: Array, message: Array, i: int, j: int) -> float:
 
 
 @kernel
-def _look_ahead(ranks: Array, group: Array, p: float, linear: bool) -> tuple[Array, Array, Array, float]:
+def _look_ahead(
+    ranks: Array, group: Array, p: float, linear: bool
+) -> tuple[Array, Array, Array, float]:
     """Comparison chances; each item's appeal; its change as others arrive; the guesses' log."""
     k = len(ranks)
     judged, update, appeal = np.ones((k + 1, k + 1)), np.ones((k, k)), np.ones(k)
@@ -86,7 +88,14 @@ def _look_ahead(ranks: Array, group: Array, p: float, linear: bool) -> tuple[Arr
 
 @inlined
 def _weigh_stops(
-    reals: Array, paths: Array, a: int, size: int, group: Array, judged: Array, compared: Array, linear: bool
+    reals: Array,
+    paths: Array,
+    a: int,
+    size: int,
+    group: Array,
+    judged: Array,
+    compared: Array,
+    linear: bool,
 ) -> None:
     """Update each waiting item's chance of stopping in its block, after the latest arrival."""
     k = len(group)
@@ -147,7 +156,14 @@ def _insert(
 
 @kernel
 def _run(
-    ranks: Array, group: Array, p: float, compared: Array, linear: bool, n: int, islands: int, seed: int
+    ranks: Array,
+    group: Array,
+    p: float,
+    compared: Array,
+    linear: bool,
+    n: int,
+    islands: int,
+    seed: int,
 ) -> tuple[Array, Array]:
     """Independent islands of n particles: their paths, and log weights that sum to P(row)."""
     k = len(ranks)
@@ -199,7 +215,9 @@ def _run(
                 for i in range(k - 1):
                     target -= reals[a, _APPEAL, i] * reals[a, _STOP, i]
                     j += target >= 0
-                _insert(reals, paths, a, size, j, group, judged, uniform_at(stream, counter + n + a))
+                _insert(
+                    reals, paths, a, size, j, group, judged, uniform_at(stream, counter + n + a)
+                )
                 reals[a, _APPEAL, j] = 0.0
                 for i in range(k):
                     reals[a, _APPEAL, i] *= update[j, i]
@@ -274,7 +292,9 @@ def insertion_move_gains(
     gains, expected, ratio = np.zeros((m, m)), np.zeros((m, m)), np.ones((m, m))
     listed, pairs = np.empty(k, np.int64), np.empty((k * k, 2), np.int64)
     for row in range(len(ranks)):
-        paths, log_weights = _run(ranks[row], group, p, compared, linear, n, np.int64(1), seeds[row])
+        paths, log_weights = _run(
+            ranks[row], group, p, compared, linear, n, np.int64(1), seeds[row]
+        )
         top, mass = -np.inf, 0.0
         for a in range(n):
             top = max(top, log_weights[0, a])

@@ -196,7 +196,9 @@ def sample_matchings(seeds: Array, weights: Array, table: Array) -> Array:
         subset = (1 << k) - 1
         for position in range(k - 1, -1, -1):
             for rank in range(k):
-                terms[rank] = (subset >> rank & 1) * table[subset ^ (1 << rank)] * weights[position, rank]
+                terms[rank] = (
+                    (subset >> rank & 1) * table[subset ^ (1 << rank)] * weights[position, rank]
+                )
             rank = pick(terms, k, table[subset] * uniform_at(seeds[row], position))
             orders[row, position] = rank
             subset ^= 1 << rank

@@ -21,7 +21,9 @@ def cheapest_orders(low: Array, high: Array, bits: int, tolerance: float, most: 
         while rest:
             a = lowest_bit(rest)
             rest &= rest - 1
-            least = min(least, best[subset ^ (1 << a)] + low[subset & mask, a] + high[subset >> bits, a])
+            least = min(
+                least, best[subset ^ (1 << a)] + low[subset & mask, a] + high[subset >> bits, a]
+            )
         best[subset] = least
     found = np.empty((most, m), np.int16)
     path = np.full(m, -1, np.int64)
@@ -71,7 +73,9 @@ def move_each(orders: Array, swap: Array, source: Array, target: Array) -> Array
 
 
 @kernel
-def improve_linear_order(margin: Array, start: Array, kicks: int, seed: int, tolerance: float) -> Array:
+def improve_linear_order(
+    margin: Array, start: Array, kicks: int, seed: int, tolerance: float
+) -> Array:
     """Iterated local search for the largest ``Σ margin[a, b]`` over pairs with a ahead of b."""
     m = len(start)
     best, order, gain = start.copy(), start.copy(), 0.0

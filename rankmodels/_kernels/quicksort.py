@@ -78,7 +78,9 @@ def log_quicksort(relative: Array, right: Array, wrong: Array) -> Array:
     out = np.empty((n, len(right)))
     for row in range(n):
         for level in range(len(right)):
-            out[row, level] = _inside(relative[row], right[level], wrong[level], digits, shifts, terms)
+            out[row, level] = _inside(
+                relative[row], right[level], wrong[level], digits, shifts, terms
+            )
     return out
 
 
@@ -102,7 +104,9 @@ def quicksort_move_gains(
                     continue
                 total, _ = _weigh_pivots(digits, shifts, first, last, terms)
                 counter += 1
-                pivot = first + pick(terms, last - first + 1, total * uniform_at(seeds[row], counter))
+                pivot = first + pick(
+                    terms, last - first + 1, total * uniform_at(seeds[row], counter)
+                )
                 for other in range(first, last + 1):
                     ahead, behind = ranks[row, min(other, pivot)], ranks[row, max(other, pivot)]
                     note_comparison(ratio, np.int64(ahead), np.int64(behind), p / (1 - p))

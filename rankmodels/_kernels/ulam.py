@@ -128,7 +128,9 @@ def sample_shaped(seeds: Array, shapes: Array, which: Array) -> Array:
                 for j in range(parts[i]):
                     heights[j] = i + 1
             for entry in range(m - 1, -1, -1):
-                i = _remove_corner(parts, heights, entry + 1, seeds[row], (2 * entry + recording) * m)
+                i = _remove_corner(
+                    parts, heights, entry + 1, seeds[row], (2 * entry + recording) * m
+                )
                 if not recording:
                     tableau[i, parts[i]] = entry
                     continue

@@ -1,7 +1,8 @@
 """Turns (item, rank) slots into `Rows`: gaps, tie codings and the policies for spoiled ballots."""
 
+import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from rankmodels.data.rows import ITEM, MAX_ITEMS, Rows
 # A slot sorts by one integer: twice its rank, then its item.
 _ITEM_BITS = 14
 _UNRANKED, _EMPTY = 4 * MAX_ITEMS, 4 * MAX_ITEMS + 1
+_WRITE_IN = re.compile(r"uwi|(undeclared )?write[- ]?ins?", re.IGNORECASE)
 _FAULTS = {
     "repeated": ("repeat a name", {"first": "keep its best rank"}),
     "skipped": ("skip a rank", {"close": "move later ranks up"}),
@@ -49,7 +51,7 @@ class Slots(NamedTuple):
     def name(self, mask: Array) -> str:
         return f"row {plain(self.index[int(np.argmax(mask))])!r}"
 
-    def count(self, mask: Array) -> float:
+    def judges(self, mask: Any) -> float:
         return float(mask.sum() if self.weights is None else self.weights[mask].sum())
 
 
@@ -68,8 +70,8 @@ def assemble(slots: Slots, policies: Policies) -> Assembled:
     blank = ~((slots.rank > 0) | (slots.rank == OVERVOTE)).any(axis=1)
     slots, dropped, report = _mend(slots, policies)
     kept = (slots.rank > 0).any(axis=1) & ~dropped
-    report["blank"] = slots.count(blank)
-    report["dropped"] = slots.count(~kept & ~blank)
+    report["blank"] = slots.judges(blank)
+    report["dropped"] = slots.judges(~kept & ~blank)
     if not kept.any():
         raise ValueError(f"none of the {n} rows ranks an item: check the columns and the policies")
     if not kept.all():
@@ -159,6 +161,11 @@ def _mend(slots: Slots, policies: Policies) -> tuple[Slots, Array, dict[str, flo
     if overvote.any() and not slots.in_order:
         raise ValueError("the code 'overvote' belongs to a position; among ranks, write the tie")
     again = _repeats(item) if slots.in_order else np.zeros(item.shape, bool)
+    # Two write-ins are two people under one label: no fault, but only the first can be kept.
+    pooled = again & np.isin(
+        item, [i for i, label in enumerate(slots.items) if _WRITE_IN.fullmatch(str(label))]
+    )
+    again &= ~pooled
     if overvote.any():
         rank = np.where(overvote, np.arange(1.0, rank.shape[1] + 1), rank)
     skip = _first_skip(*_sort(item, rank)[1:])
@@ -173,13 +180,16 @@ def _mend(slots: Slots, policies: Policies) -> tuple[Slots, Array, dict[str, flo
         "skipped": skip,
         "overvote": np.where(overvote, rank, np.inf).min(axis=1) if slots.in_order else None,
     }
-    removed, dropped = again | overvote, np.zeros(len(rank), bool)
-    report, complaints = {}, []
+    removed, dropped = again | pooled | overvote, np.zeros(len(rank), bool)
+    report, complaints = (
+        ({"write_in_again": slots.judges(pooled.any(axis=1))} if pooled.any() else {}),
+        [],
+    )
     for name, at in fault_at.items():
         if at is None or np.isinf(at).all():
             continue
         faulty, policy = np.isfinite(at), getattr(policies, name)
-        report[name] = slots.count(faulty)
+        report[name] = slots.judges(faulty)
         if policy is None:
             complaints.append(_complaint(name, faulty, at, rank, slots))
         elif policy == "stop":
@@ -188,7 +198,9 @@ def _mend(slots: Slots, policies: Policies) -> tuple[Slots, Array, dict[str, flo
             dropped |= faulty
     if complaints:
         if policies.missing is None and has_gap.any():
-            complaints.append("Some rows leave items out: pass missing='below', 'absent' or 'unknown'.")
+            complaints.append(
+                "Some rows leave items out: pass missing='below', 'absent' or 'unknown'."
+            )
         raise ValueError("\n".join(complaints))
     if removed.any():
         item, rank = np.where(removed, -1, item), np.where(removed, np.nan, rank)
@@ -202,7 +214,7 @@ def _complaint(name: str, faulty: Array, at: Array, rank: Array, slots: Slots) -
     item = slots.item[row, np.flatnonzero(rank[row] == at[row])[-1]]
     what = f"{slots.items[item]!r} at " if item >= 0 else ""
     return (
-        f"{slots.count(faulty):,.0f} rows {verb}, first {slots.name(faulty)} ({what}rank "
+        f"{slots.judges(faulty):,.0f} rows {verb}, first {slots.name(faulty)} ({what}rank "
         f"{at[row]:g}). Correct them, or pass {name}={option!r} ({effect}), 'stop' (end the "
         "ranking there) or 'drop' (leave the row out)."
     )
@@ -214,7 +226,7 @@ def _require_meaning_of_gaps(slots: Slots, missing: str | None) -> None:
         listed = set(slots.item[np.argmax(has_gap)].tolist())
         item = next(label for i, label in enumerate(slots.items) if i not in listed)
         raise ValueError(
-            f"{slots.name(has_gap)} gives no rank to {item!r}, and {slots.count(has_gap):,.0f} rows "
+            f"{slots.name(has_gap)} gives no rank to {item!r}, and {slots.judges(has_gap):,.0f} rows "
             "have such gaps. Say what a gap means: missing='below' (worse than all ranked items), "
             "'absent' (the judge never saw it) or 'unknown' (it holds one of the free positions)"
         )

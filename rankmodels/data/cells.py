@@ -44,9 +44,8 @@ def as_frame(table: Any) -> pd.DataFrame:
                     raise ValueError(f"row {row} is not as long as row 0: write None for a gap")
         elif not isinstance(table, list | tuple | Mapping | np.ndarray):
             raise TypeError(f"expected a DataFrame or a table of rows, not {type(table).__name__}")
-        elif not isinstance(table, Mapping) and len(table) and np.ndim(table[0]) != 1:
-            if not isinstance(table[0], Mapping):
-                raise ValueError("expected a table with a row per judge: wrap one row in a list")
+        elif not isinstance(table, Mapping) and len(table) and np.isscalar(table[0]):
+            raise ValueError("expected a table with a row per judge: wrap one row in a list")
         frame = pd.DataFrame(table)
         if isinstance(frame.columns, pd.RangeIndex):
             frame.columns = frame.columns + 1
@@ -83,7 +82,9 @@ def code_table(codes: Mapping[Any, str] | None, na_values: Any = None) -> dict[A
     given = {**dict.fromkeys((v for v in listed if v is not None), "blank"), **(codes or {})}
     for code, meaning in given.items():
         if meaning not in _MEANINGS:
-            raise ValueError(f"the code {code!r} must mean one of {list(_MEANINGS)}, not {meaning!r}")
+            raise ValueError(
+                f"the code {code!r} must mean one of {list(_MEANINGS)}, not {meaning!r}"
+            )
     return {code_key(code): _MEANINGS[meaning] for code, meaning in given.items()}
 
 
@@ -140,7 +141,9 @@ def read_numbers(
     for column in range(frame.shape[1]):
         index, cells = factorize(frame.iloc[:, column])
         keys = [code_key(cell) for cell in cells]
-        read = [meanings[k] if k in meanings else parse(c) for k, c in zip(keys, cells, strict=True)]
+        read = [
+            meanings[k] if k in meanings else parse(c) for k, c in zip(keys, cells, strict=True)
+        ]
         values[:, column] = np.array([*read, None], float)[index]
         coded[:, column] = np.array([*(key in meanings for key in keys), False])[index]
         for i in [i for i, value in enumerate(read) if value is None][:10]:

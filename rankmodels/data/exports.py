@@ -60,7 +60,9 @@ def mean_positions(rows: Rows) -> Array:
 
 def scores(rows: Rows) -> Array:
     if rows.scattered.any():
-        raise ValueError("rows with unknown positions between known ones have no scores: use to_ranks")
+        raise ValueError(
+            "rows with unknown positions between known ones have no scores: use to_ranks"
+        )
     return rows.size[:, None] - 1 - mean_positions(rows)
 
 
@@ -108,7 +110,7 @@ def restrict(rows: Rows, number: Array) -> Rows:
             "a row leaves both selected and other items at unknown positions, so the ranks among "
             "the selected ones are not known: select all of its unknown items, or none"
         )
-    kept_before = np.cumsum(keep, axis=1) - keep
+    kept_before: Array = np.cumsum(keep, axis=1) - keep
     group = np.take_along_axis(kept_before, group, axis=1).astype(ITEM)
     m = int(number.max()) + 1
     first = np.argsort(~keep, axis=1, kind="stable")[:, :m]

@@ -29,7 +29,11 @@ def clean(cell: Any) -> str:
 
 
 def read_grid(
-    path: str | Path, sep: str | None, encoding: str, sheet: str | int | None, single: str | bool = False
+    path: str | Path,
+    sep: str | None,
+    encoding: str,
+    sheet: str | int | None,
+    single: str | bool = False,
 ) -> pd.DataFrame:
     """``single`` names a column of delimited cells, or is True if that may be the only one."""
     if Path(path).suffix.lower() in _WORKBOOKS:
@@ -38,7 +42,7 @@ def read_grid(
         raise ValueError(f"sheet is for workbooks, which {Path(path).name} is not")
     else:
         raw = _read_delimited(read_text(path, encoding), sep, single)
-    columns = {}
+    columns: dict[int, Any] = {}
     for name in raw.columns:
         codes, cells = pd.factorize(raw[name])
         texts = np.array([*map(clean, cells), ""], object)
@@ -64,7 +68,9 @@ def _read_sheet(path: str | Path, sheet: str | int | None) -> pd.DataFrame:
 
 def _read_delimited(text: str, sep: str | None, single: str | bool) -> pd.DataFrame:
     if "\0" in text:
-        raise ValueError("the file is not text in this encoding: save it as UTF-8, or pass encoding='utf-16'")
+        raise ValueError(
+            "the file is not text in this encoding: save it as UTF-8, or pass encoding='utf-16'"
+        )
     if stated := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         sep, text = sep or stated[1], text[stated.end() :]
     text = text.rstrip("\r\n\x1a")
@@ -74,13 +80,19 @@ def _read_delimited(text: str, sep: str | None, single: str | bool) -> pd.DataFr
         if width > 2 * MAX_ITEMS:
             raise ValueError(f"{width:,} columns is past the limit of {2 * MAX_ITEMS:,}")
         options = {"header": None, "dtype": object, "na_filter": False, "skip_blank_lines": False}
-        return pd.read_csv(io.StringIO(text), sep=sep, names=range(width + 1), skipinitialspace=True, **options)
+        return pd.read_csv(
+            io.StringIO(text), sep=sep, names=range(width + 1), skipinitialspace=True, **options
+        )
     except (csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(f"the file is not a table; look for a stray quote or {sep or 'delimiter'!r}: {error}") from None
+        raise ValueError(
+            f"the file is not a table; look for a stray quote or {sep or 'delimiter'!r}: {error}"
+        ) from None
 
 
 def _sample(text: str, sep: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text[:2_000_000], newline=""), delimiter=sep, skipinitialspace=True)
+    reader = csv.reader(
+        io.StringIO(text[:2_000_000], newline=""), delimiter=sep, skipinitialspace=True
+    )
     return list(islice(reader, _SAMPLED_ROWS))
 
 
@@ -100,6 +112,8 @@ def _delimiter(text: str, single: str | bool) -> str:
     splitting = [
         sep
         for sep, rows in heads.items()
-        if any(len(row) > 1 and (single is True or clean(single) in map(clean, row)) for row in rows)
+        if any(
+            len(row) > 1 and (single is True or clean(single) in map(clean, row)) for row in rows
+        )
     ]
     return max(splitting, key=merit, default=NO_DELIMITER)

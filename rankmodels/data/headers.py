@@ -1,12 +1,14 @@
 """Finds a grid's header under any titles, and reads survey tools' questions and item names."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rankmodels.data.cells import number
+from rankmodels.data.grid import clean
 
 _MOST_HEADER_ROWS = 50
 _BRACKETED = re.compile(r"(.*?)\s*\[([^\[\]]+)\]")
@@ -31,27 +33,49 @@ class Table(NamedTuple):
     header_row: int | None
 
 
-def split_header(grid: pd.DataFrame, header: int | bool | None) -> Table:
-    """``header`` is the row's number, False if there is none, or None to find it."""
+def split_header(
+    grid: pd.DataFrame, header: int | bool | None, wanted: Iterable[str] = ()
+) -> Table:
+    """``header`` is the row's number, False if there is none, or None to find it.
+
+    If the ``wanted`` names all stand in the row below the first full one, that is the header.
+    """
     if header is False:
         names = [str(i + 1) for i in range(grid.shape[1])]
         return Table([Column(name, name) for name in names], grid, None)
     if header is not None and (header is True or header not in grid.index):
-        raise ValueError(f"header must be a row number from 1 to {len(grid)}, or False, not {header!r}")
+        raise ValueError(
+            f"header must be a row number from 1 to {len(grid)}, or False, not {header!r}"
+        )
     top = grid.loc[header:].head(_MOST_HEADER_ROWS)
-    rows = [(int(at), list(row)) for at, row in zip(top.index, top.to_numpy(), strict=True) if any(row)]
+    rows = [
+        (int(at), list(row)) for at, row in zip(top.index, top.to_numpy(), strict=True) if any(row)
+    ]
     above: list[str] = []
     while header is None and len(rows) > 1 and _is_above_header(rows[0][1], rows[1], grid):
         above = rows.pop(0)[1]
     if not rows:
-        raise ValueError(f"the {_MOST_HEADER_ROWS} rows from row {header or 1} are empty: pass header=")
+        raise ValueError(
+            f"the {_MOST_HEADER_ROWS} rows from row {header or 1} are empty: pass header="
+        )
     at, names = rows[0]
-    imports = [i for i, (_, row) in enumerate(rows[:3]) if any(cell.startswith('{"ImportId"') for cell in row)]
-    labelled = len(rows) > 1 and {"Start Date", "Response ID"} & set(rows[1][1]) and {"StartDate", "ResponseId"} & set(names)
+    imports = [
+        i
+        for i, (_, row) in enumerate(rows[:3])
+        if any(cell.startswith('{"ImportId"') for cell in row)
+    ]
+    labelled = (
+        len(rows) > 1
+        and {"Start Date", "Response ID"} & set(rows[1][1])
+        and {"StartDate", "ResponseId"} & set(names)
+    )
     if imports or labelled:
         last = imports[0] if imports else 1
         columns = list(map(_qualtrics, names, rows[1][1] if labelled or last == 2 else names))
         return Table(columns, grid.loc[rows[last][0] + 1 :], at)
+    needed = set(map(clean, wanted))
+    if header is None and len(rows) > 1 and not needed <= set(names) and needed <= set(rows[1][1]):
+        at, names = rows[1]
     return Table(_columns(names, above), grid.loc[at + 1 :], at)
 
 

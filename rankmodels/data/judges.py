@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
-from types import MappingProxyType
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ import pandas as pd
 from rankmodels._types import Array
 from rankmodels.data import cells, tables
 
-_REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote")
+_REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote", "write_in_again")
 
 
 def with_weight(rows: Any, weights: Array) -> tuple[Any, Array]:

@@ -35,21 +35,31 @@ class MultiRows:
         parts = tuple(Rows.stack(list(p)) for p in zip(*(x.parts for x in pieces), strict=True))
         sizes = np.array([list(map(len, piece.parts)) for piece in pieces])
         offsets = (np.cumsum(sizes, axis=0) - sizes)[:, :, None]
-        codes = [np.where(p.codes < 0, -1, p.codes + at) for p, at in zip(pieces, offsets, strict=True)]
+        codes = [
+            np.where(p.codes < 0, -1, p.codes + at) for p, at in zip(pieces, offsets, strict=True)
+        ]
         return cls(parts, np.hstack(codes))
 
     def __len__(self) -> int:
         return self.codes.shape[1]
 
     def take(self, index: Array) -> MultiRows:
-        return MultiRows(self.parts, np.ascontiguousarray(self.codes[:, index]))
+        """These judges, with only the answers that they gave (and one, if they gave none)."""
+        parts, codes = [], []
+        for part, own in zip(self.parts, self.codes[:, index], strict=True):
+            used = np.unique(np.append(own[own >= 0], max(own.max(initial=0), 0)))
+            parts.append(part.take(used) if len(part) else part)
+            codes.append(np.where(own < 0, -1, np.searchsorted(used, own)))
+        return MultiRows(tuple(parts), np.array(codes))
 
     def with_attributes(self, attributes: None) -> MultiRows:
         return self
 
     def distinct(self) -> tuple[MultiRows, Array]:
         parts, inverses = zip(*(part.distinct() for part in self.parts), strict=True)
-        codes = np.array([np.append(new, -1)[old] for new, old in zip(inverses, self.codes, strict=True)])
+        codes = np.array(
+            [np.append(new, -1)[old] for new, old in zip(inverses, self.codes, strict=True)]
+        )
         first, inverse = distinct_rows(codes.T, max(map(len, parts)))
         return MultiRows(parts, codes).take(first), inverse
 
@@ -89,7 +99,7 @@ class MultiRankings(JudgeData):
     rows: MultiRows
     items: dict[Hashable, Labels]
 
-    def __init__(self, questions: Mapping[Hashable, Rankings]) -> None:
+    def __init__(self, questions: Mapping[Any, Rankings]) -> None:
         parts = list(questions.values()) if isinstance(questions, Mapping) else []
         if not parts or not all(isinstance(part, Rankings) for part in parts):
             raise TypeError("MultiRankings takes a dict from question names to Rankings")
@@ -101,7 +111,9 @@ class MultiRankings(JudgeData):
             own, known = part.weights.to_numpy(), weights[place]
             clash = (known != own) & ~np.isnan(known)
             if clash.any():
-                raise ValueError(f"judge {part.index[clash].tolist()[0]!r} has two different weights")
+                raise ValueError(
+                    f"judge {part.index[clash].tolist()[0]!r} has two different weights"
+                )
             codes[question, place], weights[place] = part.inverse, own
             if part.attributes.shape[1]:
                 attributes = attributes.combine_first(part.attributes.set_axis(place))

@@ -21,7 +21,11 @@ _ENTRIES = re.compile(r"\{[^}]*\}|\d+")
 
 
 def read_preflib(
-    path: str | Path, *, missing: str | None = None, repeated: str | None = None, encoding: str = "utf-8"
+    path: str | Path,
+    *,
+    missing: str | None = None,
+    repeated: str | None = None,
+    encoding: str = "utf-8",
 ) -> Rankings:
     """Read a PrefLib file of orders. Each line becomes one row, weighted by its count.
 
@@ -48,10 +52,14 @@ def read_preflib(
         elif line:
             match = _LINE.fullmatch(line)
             if match is None:
-                raise ValueError(f"line {number} is not a count and an order such as '3: 1,{{2,4}}': {line[:60]!r}")
+                raise ValueError(
+                    f"line {number} is not a count and an order such as '3: 1,{{2,4}}': {line[:60]!r}"
+                )
             if int(match[1]) > LARGEST_TOTAL_WEIGHT:
                 raise ValueError(f"line {number} has the count {match[1]}, past the limit of 2**53")
-            entries = [_entry(text) for text in _ENTRIES.findall(match[2] or "") if text.strip("{ }")]
+            entries = [
+                _entry(text) for text in _ENTRIES.findall(match[2] or "") if text.strip("{ }")
+            ]
             orders[number], counts[number] = entries, int(match[1])
     if not orders:
         raise ValueError(f"{path} holds no orders")
@@ -62,7 +70,9 @@ def read_preflib(
             "file may be cut short; if it is whole, correct NUMBER VOTERS"
         )
     lines = pd.Series(orders).rename_axis("line")
-    data = Rankings.from_orderings(lines, items=names, missing=missing, weights=list(counts.values()), repeated=repeated)
+    data = Rankings.from_orderings(
+        lines, items=names, missing=missing, weights=list(counts.values()), repeated=repeated
+    )
     data.items = tuple(names.values())
     return data
 
@@ -85,7 +95,9 @@ def _names(header: dict[str, str]) -> dict[int, Any]:
     names = {int(key[1]): header[key[0]] or key[1] for key in keys if key}
     m = _stated(header, "NUMBER ALTERNATIVES") or len(names)
     if not 0 < m <= MAX_ITEMS:
-        raise ValueError(f"the header must give NUMBER ALTERNATIVES, from 1 to {MAX_ITEMS:,}, not {m:,}")
+        raise ValueError(
+            f"the header must give NUMBER ALTERNATIVES, from 1 to {MAX_ITEMS:,}, not {m:,}"
+        )
     if not names:
         return {number: number for number in range(1, m + 1)}
     if len(names) != m:
@@ -113,11 +125,18 @@ def write_preflib(data: Rankings, path: str | Path, *, title: str = "") -> None:
     lines = []
     for row in np.argsort(-data.counts, kind="stable")[: np.count_nonzero(data.counts)]:
         order, group = (rows.order, rows.group) if short and rows.length[row] else rows.filled
-        ties = [",".join(str(i + 1) for i in tie or ()) for tie in exports.blocks(order[row].tolist(), group[row].tolist())]
-        lines.append(f"{data.counts[row]:.0f}: " + ",".join(f"{{{t}}}" if "," in t else t for t in ties))
+        ties = [
+            ",".join(str(i + 1) for i in tie or ())
+            for tie in exports.blocks(order[row].tolist(), group[row].tolist())
+        ]
+        lines.append(
+            f"{data.counts[row]:.0f}: " + ",".join(f"{{{t}}}" if "," in t else t for t in ties)
+        )
     has_ties = any("{" in line for line in lines)
     if (has_ties and kind[1] == "s") or (has_absent and kind[3] == "c"):
-        raise ValueError(f"{kind} cannot hold {'absent items' if has_absent and kind[3] == 'c' else 'ties'}: use .toi")
+        raise ValueError(
+            f"{kind} cannot hold {'absent items' if has_absent and kind[3] == 'c' else 'ties'}: use .toi"
+        )
     header = {
         "FILE NAME": Path(path).name,
         "TITLE": " ".join(title.split()),

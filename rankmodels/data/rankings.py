@@ -16,7 +16,6 @@ from rankmodels.data.judges import JudgeData
 from rankmodels.data.rows import ITEM, Rows
 
 
-
 class Rankings(JudgeData):
     """Rankings of one set of items, complete or not, with frequency weights.
 
@@ -58,7 +57,9 @@ class Rankings(JudgeData):
         report: Mapping[str, float] | None = None,
     ) -> None:
         if not isinstance(rows, Rows):
-            raise TypeError("build Rankings with from_ranks, from_orderings, from_long or from_scores")
+            raise TypeError(
+                "build Rankings with from_ranks, from_orderings, from_long or from_scores"
+            )
         super().__init__(rows, inverse, *judges)
         self.items, self.missing, self._report = items, missing, dict(report or {})
 
@@ -96,8 +97,8 @@ class Rankings(JudgeData):
         >>> frame = pd.DataFrame({"tea": [2, 1], "coffee": [3, None], "milk": [1, None]})
         >>> Rankings.from_ranks(frame, missing="below")
         Rankings: 2 judges, 3 items (2 distinct rows; 1 complete, 1 top-k)
-          1  milk > tea > coffee
           1  tea > ...
+          1  milk > tea > coffee
         """
         slots = layouts.from_ranks(frame, weights, cells.code_table(codes, na_values))
         return cls.from_slots(slots, Policies(missing, skipped))
@@ -202,7 +203,9 @@ class Rankings(JudgeData):
         return cls(
             items,
             rows,
-            inverse[np.concatenate([p.inverse + at for p, at in zip(parts, offsets, strict=False)])],
+            inverse[
+                np.concatenate([p.inverse + at for p, at in zip(parts, offsets, strict=False)])
+            ],
             parts[0].index.append([part.index for part in parts[1:]]),
             np.concatenate([part._weights for part in parts]),
             pd.concat([part.attributes for part in parts], ignore_index=True),
@@ -273,7 +276,9 @@ class Rankings(JudgeData):
         """
         if not isinstance(k, int | np.integer) or k < 1:
             raise ValueError(f"k must be a whole number of at least 1, not {k!r}")
-        return self._transformed(self.items, exports.truncate(self.rows, k), self.missing or "below")
+        return self._transformed(
+            self.items, exports.truncate(self.rows, k), self.missing or "below"
+        )
 
     def to_ranks(self) -> pd.DataFrame:
         """A column per item, for `from_ranks`. Ties take their lowest rank.

@@ -20,7 +20,7 @@ class Pattern(NamedTuple):
     """The rows that share one number of items and one arrangement of ties."""
 
     group: tuple[int, ...]
-    index: Array
+    members: Array
     order: Array
 
 
@@ -136,7 +136,8 @@ class Rows:
     @cached_property
     def scattered(self) -> Array:
         """Which rows have a group whose positions are not adjacent."""
-        return ((self.group[:, 1:] < self.group[:, :-1]) & (self.group[:, 1:] >= 0)).any(axis=1)
+        resumed = (self.group[:, 1:] < self.group[:, :-1]) & (self.group[:, 1:] >= 0)
+        return np.any(resumed, axis=1)
 
     @cached_property
     def filled(self) -> tuple[Array, Array]:
@@ -150,7 +151,9 @@ class Rows:
         np.put_along_axis(unlisted, self.order[with_tail], False, axis=1)
         free = np.zeros(order.shape, bool)
         free[with_tail] = order[with_tail] < 0
-        order[free] = np.broadcast_to(np.arange(m, dtype=ITEM), (len(with_tail), m))[unlisted[:, :m]]
+        order[free] = np.broadcast_to(np.arange(m, dtype=ITEM), (len(with_tail), m))[
+            unlisted[:, :m]
+        ]
         group[free] = np.repeat(self.length[with_tail], m - self.length[with_tail])
         return order, group
 
@@ -171,7 +174,9 @@ class Rows:
         """The log of the share of all orderings that each row allows."""
         log_factorial = np.cumsum(np.log(np.maximum(np.arange(self.n_items + 1), 1)))
         row, position = np.nonzero(self.group >= 0)
-        members = np.bincount(row * self.group.shape[1] + self.group[row, position], minlength=self.group.size)
+        members = np.bincount(
+            row * self.group.shape[1] + self.group[row, position], minlength=self.group.size
+        )
         within = log_factorial[members].reshape(self.group.shape).sum(axis=1)
         return within + log_factorial[self.size - self.length] - log_factorial[self.size]
 

@@ -48,13 +48,17 @@ def ordering_text(labels: Iterable[Hashable]) -> str:
 def row_texts(rows: Rows, items: Labels) -> list[str]:
     """Rows as ``a > b = c > ? > ...``, where ? is an unknown position and ... the rest."""
     names = [str(item) for item in items]
+    if rows.is_complete:
+        return list(map(" > ".join, np.array(names, object)[rows.order].tolist()))
     has_tail = rows.size > rows.length
     return [
         ordering_text(
             ["?" if tie is None else " = ".join(names[i] for i in tie) for tie in blocks(*row)]
             + ["..."] * tail
         )
-        for *row, tail in zip(rows.order.tolist(), rows.group.tolist(), has_tail.tolist(), strict=True)
+        for *row, tail in zip(
+            rows.order.tolist(), rows.group.tolist(), has_tail.tolist(), strict=True
+        )
     ]
 
 

@@ -57,7 +57,9 @@ def _locate(remote: Remote) -> Path:
             raise ValueError(f"{path} is not the published file: replace it with {remote.url}")
         return path
     try:
-        return Path(pooch.retrieve(remote.url, remote.sha256, remote.file, pooch.os_cache("rankmodels")))
+        return Path(
+            pooch.retrieve(remote.url, remote.sha256, remote.file, pooch.os_cache("rankmodels"))
+        )
     except OSError as error:
         raise OSError(
             f"could not download {remote.url} ({type(error).__name__}). Save that file on a "

@@ -40,7 +40,9 @@ class Remote:
         value = convert(parsed)[self.name]
         if self.attribute is None:
             return value
-        return value, convert_attrs(parsed.object.value[0], SimpleConverter().convert)[self.attribute]
+        return value, convert_attrs(parsed.object.value[0], SimpleConverter().convert)[
+            self.attribute
+        ]
 
 
 class Entry(NamedTuple):
@@ -108,11 +110,22 @@ def _beans(table: pd.DataFrame) -> Rankings:
     order = np.take_along_axis(varieties, np.column_stack([best, 3 - best - worst, worst]), axis=1)
     data = Rankings.from_orderings(pd.DataFrame(order, table.index), missing="absent")
     planted = pd.to_datetime(table["planting_date"], unit="D")
-    return data.with_attributes(table[["season", "year", "maxTN", "lon", "lat"]].assign(planting_date=planted))
+    return data.with_attributes(
+        table[["season", "year", "maxTN", "lon", "lat"]].assign(planting_date=planted)
+    )
 
 
 _CLUBS = ["Manchester United", "Liverpool", "Arsenal", "Chelsea"]
-_FINALISTS = ["France", "Germany", "Greece", "Romania", "Russia", "Spain", "Ukraine", "United Kingdom"]
+_FINALISTS = [
+    "France",
+    "Germany",
+    "Greece",
+    "Romania",
+    "Russia",
+    "Spain",
+    "Ukraine",
+    "United Kingdom",
+]
 _SPORTS = ["Baseball", "Football", "Basketball", "Tennis", "Cycling", "Swimming", "Jogging"]
 _QUIZ = {
     "literature": ["Hugo", "Molière", "Camus", "Rousseau"],
@@ -141,52 +154,92 @@ CATALOG = {
     "words": Entry(
         partial(_ranks, ["Thought", "Play", "Theory", "Dream", "Attention"]),
         "Fligner and Verducci (1986), through Rankcluster. Rank 1 is least associated with 'Idea'.",
-        Remote(_RANKCLUSTER, "words", "298e949d053a2919a90d36811606cc60effdcfbe932f86e302f575b10dc01ddf"),
+        Remote(
+            _RANKCLUSTER,
+            "words",
+            "298e949d053a2919a90d36811606cc60effdcfbe932f86e302f575b10dc01ddf",
+        ),
     ),
     "sports": Entry(
         partial(_ranks, _SPORTS),
         "L. Roussos, in Marden (1995), through Rankcluster.",
-        Remote(_RANKCLUSTER, "sports", "226f4e319217051fed7f720f353d34b3e81609c02aa40b587aaf13cb5152fda3"),
+        Remote(
+            _RANKCLUSTER,
+            "sports",
+            "226f4e319217051fed7f720f353d34b3e81609c02aa40b587aaf13cb5152fda3",
+        ),
     ),
     "APA": Entry(
         partial(_ranks, None),
         "The complete ballots of the 1980 election. Diaconis (1988), through Rankcluster.",
-        Remote(_RANKCLUSTER, "APA", "d6493447e32b2a13dbef034a890c7aeaf2cc33b3c6f38b664d3abd0f1df41521"),
+        Remote(
+            _RANKCLUSTER, "APA", "d6493447e32b2a13dbef034a890c7aeaf2cc33b3c6f38b664d3abd0f1df41521"
+        ),
     ),
     "quiz": Entry(
         partial(_questions, _QUIZ),
         "J. Jacques, through Rankcluster. Seventy students' answers to four questions.",
-        Remote(_RANKCLUSTER, "quiz", "6aec77334cade49219bb09b6ef5bc325ccd7a884fc5ab96f45a04d5775d9b368"),
+        Remote(
+            _RANKCLUSTER, "quiz", "6aec77334cade49219bb09b6ef5bc325ccd7a884fc5ab96f45a04d5775d9b368"
+        ),
     ),
     "big4": Entry(
         partial(_questions, {"uefa": _CLUBS, "premier_league": _CLUBS}),
         "UEFA and Premier League standings, 1993-2013, through Rankcluster.",
-        Remote(_RANKCLUSTER, "big4", "14823d2f5794adcbc69695421928423627a47ea1ae8ed29920d10d87bf5590d9"),
+        Remote(
+            _RANKCLUSTER, "big4", "14823d2f5794adcbc69695421928423627a47ea1ae8ed29920d10d87bf5590d9"
+        ),
     ),
     "eurovision": Entry(
-        partial(_questions, {str(y): _FINALISTS for y in range(2007, 2013)}, missing="below", na_values=[0]),
+        partial(
+            _questions,
+            {str(y): _FINALISTS for y in range(2007, 2013)},
+            missing="below",
+            na_values=[0],
+        ),
         "Votes in the Eurovision Song Contests of 2007-2012, through Rankcluster.",
-        Remote(_RANKCLUSTER, "eurovision", "8b524ace4c9490f3e3b87d5dc2add9cb886b010c52127e8a06046058195c99c1"),
+        Remote(
+            _RANKCLUSTER,
+            "eurovision",
+            "8b524ace4c9490f3e3b87d5dc2add9cb886b010c52127e8a06046058195c99c1",
+        ),
     ),
     "potato_visual": Entry(
         partial(_ranks, None),
         "Twenty potatoes by apparent weight. Liu et al. (2019), through BayesMallows.",
-        Remote(_BAYESMALLOWS, "potato_visual", "5693cc4acb0766e7103b001c45a71d07d5f103d08a89d87db7c2d1ff21eebff7"),
+        Remote(
+            _BAYESMALLOWS,
+            "potato_visual",
+            "5693cc4acb0766e7103b001c45a71d07d5f103d08a89d87db7c2d1ff21eebff7",
+        ),
     ),
     "nascar": Entry(
         _nascar,
         "The 2002 NASCAR season. Hunter (2004), through PlackettLuce.",
-        Remote(_PLACKETTLUCE, "nascar", "d0d99e9e2781d24555396758c192d196c9efcf65f8680efb5336d9c054339363", "drivers"),
+        Remote(
+            _PLACKETTLUCE,
+            "nascar",
+            "d0d99e9e2781d24555396758c192d196c9efcf65f8680efb5336d9c054339363",
+            "drivers",
+        ),
     ),
     "salad": Entry(
         Rankings.from_ranks,
         "Four dressings, most tart first. Vargo (1989), through PlackettLuce.",
-        Remote(_PLACKETTLUCE, "salad", "1bb609f043ec66ef77599d6fa2fcefc6afcd17a728d4b4b2e3dde30460a0a6a9"),
+        Remote(
+            _PLACKETTLUCE,
+            "salad",
+            "1bb609f043ec66ef77599d6fa2fcefc6afcd17a728d4b4b2e3dde30460a0a6a9",
+        ),
     ),
     "beans": Entry(
         _beans,
         "Farmers' rankings of three of ten bean varieties, without the comparisons with their local "
         "one. Van Etten et al. (2019), through PlackettLuce.",
-        Remote(_PLACKETTLUCE, "beans", "bdf799913727b3d0e75c5a4276f77fe8e0abdc9605707c7755ccb04e33ef9b6c"),
+        Remote(
+            _PLACKETTLUCE,
+            "beans",
+            "bdf799913727b3d0e75c5a4276f77fe8e0abdc9605707c7755ccb04e33ef9b6c",
+        ),
     ),
 }

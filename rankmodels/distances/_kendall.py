@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from rankmodels._kernels.kendall import inversions_by_rank, log_kendall_normalizer, row_sums, sample_inversions
+from rankmodels._kernels.kendall import (
+    inversions_by_rank,
+    log_kendall_normalizer,
+    row_sums,
+    sample_inversions,
+)
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group

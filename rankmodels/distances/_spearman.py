@@ -43,7 +43,10 @@ class Spearman(AdditiveDistance):
     def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
         if k > EXACT_ITEMS:
             return None
-        weights, table = matching.spearman_weights(np.arange(k), np.arange(k), theta), np.empty(1 << k)
+        weights, table = (
+            matching.spearman_weights(np.arange(k), np.arange(k), theta),
+            np.empty(1 << k),
+        )
         matching.partial_permanents(weights, table)
         return draw_with(matching.sample_matchings, n, rng, 3 * k * k, weights, table)
 
@@ -59,7 +62,9 @@ class Spearman(AdditiveDistance):
 
 @lru_cache(1024)
 def _exact(k: int, theta: float) -> float:
-    return float(matching.log_spearman_sums(np.arange(k)[None], np.arange(k), np.array([theta]))[0, 0])
+    return float(
+        matching.log_spearman_sums(np.arange(k)[None], np.arange(k), np.array([theta]))[0, 0]
+    )
 
 
 @lru_cache(1024)

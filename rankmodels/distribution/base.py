@@ -81,7 +81,9 @@ class RankDistribution(Parametrized):
         model, data = self.prepare_to_score(data)
         estimate = model.estimate(data.rows)
         series = pd.Series(estimate.log_p[data.inverse], data.index, name="logpmf")
-        series.attrs.update(exact=estimate.errors is None, llf_se=estimate.standard_error(data.counts))
+        series.attrs.update(
+            exact=estimate.errors is None, llf_se=estimate.standard_error(data.counts)
+        )
         return series
 
     def pmf(self, data: Any) -> pd.Series:
@@ -233,7 +235,11 @@ class RankDistribution(Parametrized):
     def escape(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self | None:
         """A bold change from which a better local maximum may be reached."""
         name = self.center_name
-        return self.replace(**{name: generic.nudge(self.values[name], rng)}) if name in self.free else None
+        return (
+            self.replace(**{name: generic.nudge(self.values[name], rng)})
+            if name in self.free
+            else None
+        )
 
     def e_step(self, rows: Any) -> tuple[Array, Any]:
         """The rows' log-probabilities, and whatever `m_step` needs."""
@@ -251,7 +257,9 @@ class RankDistribution(Parametrized):
 
     def score_centers(self, rows: Any, weights: Array, centers: Array) -> Array:
         """The objective with each of these centres, for the default search."""
-        return np.array([self.replace(**{str(self.center_name): c}).objective(rows, weights) for c in centers])
+        return np.array(
+            [self.replace(**{str(self.center_name): c}).objective(rows, weights) for c in centers]
+        )
 
     def score(self, rows: Any, weights: Array) -> tuple[float, Array]:
         """The objective and its gradient with respect to `vector`."""

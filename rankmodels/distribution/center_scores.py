@@ -1,5 +1,6 @@
 """The log-likelihood of many centres at once, directly or through tables of all relative orders."""
 
+import itertools
 import math
 from functools import cache, lru_cache
 
@@ -24,7 +25,7 @@ _MATRIX_LEVELS = (0.06, 0.15, 0.3, 0.5, 0.8, 1.25, 2.0, 3.5)
 
 def evaluation_cost_ns(family: Family, rows: Rows) -> float:
     """Roughly, the time to score one centre at one t."""
-    return sum(len(p.index) * (family.cost_ns(p.group) + 2 * len(p.group)) for p in rows.patterns)
+    return sum(len(p.members) * (family.cost_ns(p.group) + 2 * len(p.group)) for p in rows.patterns)
 
 
 def score_directly(family: Family, rows: Rows, weights: Array, centers: Array, ts: Array) -> Array:
@@ -54,14 +55,15 @@ def score_on_grid(family: Family, rows: Rows, weights: Array, centers: Array, ts
     ranks = _all_ranks(rows.n_items) if everyone else invert(centers)
     by_item, total = np.ascontiguousarray(ranks.T, np.int8), np.zeros((len(centers), LANES))
     for pattern in rows.patterns:
-        k, jobs = len(pattern.group), len(pattern.index) * len(centers)
+        k, jobs = len(pattern.group), len(pattern.members) * len(centers)
         if rows.n_items > TABLE_ITEMS or (
-            jobs * (family.cost_ns(pattern.group) + 10) < math.factorial(k) * family.table_cost_ns(k)
+            jobs * (family.cost_ns(pattern.group) + 10)
+            < math.factorial(k) * family.table_cost_ns(k)
         ):
             total += _direct(family, pattern, weights, ranks, ts)
         else:
             table = _pattern_table(family, pattern.group, tuple(ts.tolist()))
-            total += _look_up(pattern.order, weights[pattern.index], by_item, table)
+            total += _look_up(pattern.order, weights[pattern.members], by_item, table)
     return total
 
 
@@ -112,7 +114,7 @@ def center_matrix(family: Family, rows: Rows, t: float) -> Array | None:
     if m > TABLE_ITEMS or math.factorial(m) * len(rows) > _MATRIX_CELLS:
         return None
     ts = tuple(family.scale(m) * level for level in _MATRIX_LEVELS)
-    level = sum(t * t > low * high for low, high in zip(ts, ts[1:], strict=False))
+    level = sum(t * t > low * high for low, high in itertools.pairwise(ts))
     if (family, level) not in rows.memo:
         by_item = np.ascontiguousarray(_all_ranks(m).T, np.int8)
         matrix = np.empty((len(rows), math.factorial(m)), np.float32)

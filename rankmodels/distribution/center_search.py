@@ -53,8 +53,8 @@ class CenterSearch:
             centers = generic.frequent_rows(
                 self.rows, self.weights, search, lambda f: self.family.least_center_chance(f, m)
             )
-            optimum, t = self._among(centers)
-            return Optimum(optimum.centers, False), t, len(centers)
+            best, t = self._among(centers)
+            return Optimum(best.centers, False), t, len(centers)
         if search.quick and (proposal := self._from_matrix()) is not None:
             return Optimum(proposal[None], False), self.t, None
         optimum = self.family.medians(self.rows, self.weights, search.quick) if self.t > 0 else None
@@ -83,7 +83,9 @@ class CenterSearch:
         matrix = center_scores.center_matrix(self.family, self.rows, self.t) if self.t > 0 else None
         if matrix is None:
             return None
-        proposal = all_orders(self.rows.n_items)[(self.weights.astype(np.float32) @ matrix).argmax()]
+        proposal = all_orders(self.rows.n_items)[
+            (self.weights.astype(np.float32) @ matrix).argmax()
+        ]
         return proposal if self._beats(proposal, self.center) else self.center
 
     def _among(self, centers: Array) -> tuple[Optimum, float]:
@@ -99,7 +101,9 @@ class CenterSearch:
             return Optimum(centers[tied[:MAX_TIES]], True), self.t
         sizes = judges_by_size(rows, weights)
         grid = np.append(family.scale(rows.n_items) * np.array(_GRID), LARGE)
-        tied, t, closed = best_profile(len(centers), score, lambda ts: family.total_normalizer(sizes, ts), grid)
+        tied, t, closed = best_profile(
+            len(centers), score, lambda ts: family.total_normalizer(sizes, ts), grid
+        )
         return Optimum(centers[tied], closed), t
 
     def _gains(self, center: Array) -> Array:
@@ -109,7 +113,11 @@ class CenterSearch:
         rows, weights, m = self.rows, self.weights, self.rows.n_items
         cost = center_scores.evaluation_cost_ns(self.family, rows) + 200
         rough, sign = generic.hints(rows, weights), -1 if self.t < 0 else 1
-        sampled = not quick and self.family.can_estimate_gains(rows) and (self.is_noisy() or m * m * cost > _DEAR_SWEEP_NS)
+        sampled = (
+            not quick
+            and self.family.can_estimate_gains(rows)
+            and (self.is_noisy() or m * m * cost > _DEAR_SWEEP_NS)
+        )
         with_swaps = self.family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
 
         def hints(center: Array) -> tuple[Array, Array | None]:
@@ -117,7 +125,9 @@ class CenterSearch:
             return self._gains(center) if sampled else sign * inserts, swaps if with_swaps else None
 
         # Close estimates of the gains leave few moves worth checking.
-        landscape = local.Landscape(self._score, hints, cost, sweep_ns=0 if sampled else local.SWEEP_NS)
+        landscape = local.Landscape(
+            self._score, hints, cost, sweep_ns=0 if sampled else local.SWEEP_NS
+        )
         if quick:
             return Optimum(local.quick_search(landscape, self.center)[None], False)
         starts = generic.likely_centers(self.center, rows, weights)

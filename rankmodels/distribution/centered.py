@@ -14,6 +14,7 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.rows import Rows
 from rankmodels.distribution.base import Move, RankDistribution, Search
+from rankmodels.distribution.center_scores import evaluation_cost_ns
 from rankmodels.distribution.center_search import CenterSearch, judges_by_size
 from rankmodels.distribution.completions import REPLICATES, Estimate, log_mean
 from rankmodels.distribution.domains import LARGE
@@ -68,10 +69,17 @@ class CenteredModel(RankDistribution):
         t, pieces = self._t(), []
         for index, replicates in self._replicates(rows, np.array([t])):
             log_p, errors = Estimate.of_replicates(replicates[:, 0])
-            if np.isfinite(t) and (error := self.family.normalizer_error(int(rows.size[index[0]]), t)):
-                errors = np.tile(error * _UNIT_ERROR, (len(index), 1)) + (0 if errors is None else errors)
+            if np.isfinite(t) and (
+                error := self.family.normalizer_error(int(rows.size[index[0]]), t)
+            ):
+                errors = np.tile(error * _UNIT_ERROR, (len(index), 1)) + (
+                    0 if errors is None else errors
+                )
             pieces.append((index, Estimate(log_p, errors)))
         return Estimate.gather(len(rows), pieces)
+
+    def cost_ns(self, rows: Rows) -> float:
+        return evaluation_cost_ns(self.family, rows)
 
     def initial_values(self, rows: Rows, weights: Array) -> dict[str, Any]:
         return {self.concentration: 0.7 * self.family.scale(self.n_items)}
@@ -97,7 +105,9 @@ class CenteredModel(RankDistribution):
 
     def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:
         log_p, payload = self.e_step(rows)
-        slope = np.zeros(len(self.vector())) if payload is None else [weighted_sum(weights, payload[1])]
+        slope = (
+            np.zeros(len(self.vector())) if payload is None else [weighted_sum(weights, payload[1])]
+        )
         return weighted_sum(weights, log_p), np.array(slope)
 
     def move(self, rows: Rows, weights: Array, search: Search) -> Move:
@@ -109,7 +119,9 @@ class CenteredModel(RankDistribution):
         tied, current = optimum.centers, self.values["center"]
         if (tied == current).all(axis=1).any():
             # Among equals keep the current centre, so that the drivers see no change.
-            tied = np.vstack([current, tied[(tied != current).any(axis=1)]]) if len(tied) > 1 else tied
+            tied = (
+                np.vstack([current, tied[(tied != current).any(axis=1)]]) if len(tied) > 1 else tied
+            )
             return Move(self, optimum.proved, tied, n_candidates)
         values = {"center": tied[0], **({self.concentration: t} if is_free else {})}
         settled = self.family.t_is_separable(rows) or found.is_noisy()
@@ -117,7 +129,9 @@ class CenteredModel(RankDistribution):
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
         n, k = present.shape
-        return place_by_center(self.family.draw(k, self._t(), n, rng), present, self.values["center"])
+        return place_by_center(
+            self.family.draw(k, self._t(), n, rng), present, self.values["center"]
+        )
 
     def modal_order(self) -> Array:
         return self.values["center"][:: -1 if self._t() < 0 else 1]

@@ -87,7 +87,9 @@ def plan(group: Group, finer: Group, cost_ns: float, guided: bool = True) -> Com
     Rows of up to 8 items, and rows with at most 128 completions, are always listed in full.
     """
     total = count(group, finer)
-    if total <= MAX_LISTED and (total <= 128 or len(group) <= 8 or total * cost_ns <= _ROW_BUDGET_NS):
+    if total <= MAX_LISTED and (
+        total <= 128 or len(group) <= 8 or total * cost_ns <= _ROW_BUDGET_NS
+    ):
         return Completions(listed(group, finer), None)
     draws = 128 * int(np.clip(_ROW_BUDGET_NS / 10 / cost_ns / 128, 1, 16))
     return _drawn(group, finer, draws, guided and not groups.ties(finer))
@@ -100,7 +102,9 @@ def listed(group: Group, finer: Group) -> Array:
         labels = groups.as_array(finer)[tie]
         deals = tie[_deals(tuple(np.unique(labels, return_counts=True)[1].tolist()))]
         positions = np.repeat(positions, len(deals), axis=0)
-        positions[:, tie[np.argsort(labels, kind="stable")]] = np.tile(deals, (len(positions) // len(deals), 1))
+        positions[:, tie[np.argsort(labels, kind="stable")]] = np.tile(
+            deals, (len(positions) // len(deals), 1)
+        )
     return positions
 
 
@@ -157,7 +161,9 @@ def shares(log_p: Array, completions: Completions) -> Array:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def in_chunks(work: Callable[[slice], Array], orders: Array, completions: Completions, cost_ns: float) -> Array:
+def in_chunks(
+    work: Callable[[slice], Array], orders: Array, completions: Completions, cost_ns: float
+) -> Array:
     """Run ``work`` on slices of rows whose completions fit comfortably in memory."""
     n_listed, k = completions.positions.shape
     return map_rows(work, len(orders), n_listed * max(cost_ns, 5e7 * k / _CHUNK_CELLS))

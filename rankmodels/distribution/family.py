@@ -109,7 +109,9 @@ class Family(ABC):
             return cost
         return (cost + 3 * len(group)) * len(completions.plan(group, finer, cost).positions)
 
-    def log_replicates(self, relative: Array, group: Group, ts: Array, seeds: Array | None = None) -> Array:
+    def log_replicates(
+        self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
+    ) -> Array:
         """``[row, t, replicate]`` log-probabilities: one replicate if exact, or else several."""
         finer = self.refine(group)
         cost = len(ts) * self.formula_cost_ns(finer)
@@ -159,7 +161,11 @@ class Family(ABC):
         current = mean(t)
         if abs(slope) <= 1e-8 * current:
             return t
-        target, near, reach = current - slope, t, (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1)
+        target, near, reach = (
+            current - slope,
+            t,
+            (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1),
+        )
         while True:
             far = min(max(t + math.copysign(reach, slope), 0.0), LARGE)
             if (mean(far) - target) * slope <= 0:

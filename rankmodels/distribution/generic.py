@@ -32,7 +32,9 @@ def _complete_cost_ns(k: int) -> float:
     return 5.0 * k * k
 
 
-def _by_subset(model: RankDistribution, orders: Array) -> Iterator[tuple[Array, Array, dict[str, Any]]]:
+def _by_subset(
+    model: RankDistribution, orders: Array
+) -> Iterator[tuple[Array, Array, dict[str, Any]]]:
     """For each set of items among the rows: those rows, the items and the restricted values."""
     m = model.n_items
     if orders.shape[1] == m:
@@ -95,7 +97,9 @@ def draw_over(model: RankDistribution, present: Array, rng: np.random.Generator)
     return drawn
 
 
-def draw_from(log_p: Callable[[Array], Array], start: Array, n: int, rng: np.random.Generator) -> Array:
+def draw_from(
+    log_p: Callable[[Array], Array], start: Array, n: int, rng: np.random.Generator
+) -> Array:
     """Exact draws for up to 8 items. Beyond, the ends of n independent Metropolis chains.
 
     Each chain takes ``40 m log m`` steps that swap two items or move one, over a span that is
@@ -137,7 +141,9 @@ def modal_order(model: RankDistribution) -> Array:
 
     if m <= LISTED_ITEMS:
         return all_orders(m)[log_p(all_orders(m)).argmax()]
-    starts = np.array([leaf.modal_order() for path, leaf in model.leaves() if path] or [np.arange(m)])
+    starts = np.array(
+        [leaf.modal_order() for path, leaf in model.leaves() if path] or [np.arange(m)]
+    )
     flat = np.zeros((m, m))
     landscape = local.Landscape(log_p, lambda _: (flat, flat), _complete_cost_ns(m))
     return local.local_search(landscape, starts.astype(np.int16)).centers[0]
@@ -169,7 +175,9 @@ def likely_centers(center: Array, rows: Rows, weights: Array) -> Array:
     return np.array([center, kemeny, matched], np.int16)
 
 
-def frequent_rows(rows: Rows, weights: Array, search: Search, chance: Callable[[float], float]) -> Array:
+def frequent_rows(
+    rows: Rows, weights: Array, search: Search, chance: Callable[[float], float]
+) -> Array:
     """The most frequent complete rows: ``n_candidates`` of them, or all that are frequent enough.
 
     ``chance(f)`` is a low value for the centre's probability if the top relative frequency is f.
@@ -178,7 +186,7 @@ def frequent_rows(rows: Rows, weights: Array, search: Search, chance: Callable[[
     complete = [p for p in rows.patterns if p.group == groups.untied(rows.n_items)]
     if not complete:
         raise FitError("search='frequent' needs at least one complete row without ties")
-    counts = weights[complete[0].index]
+    counts = weights[complete[0].members]
     n_candidates = search.n_candidates
     if n_candidates is None:
         from scipy.stats import binom
@@ -210,9 +218,13 @@ def move_center(
         best = local.local_search(landscape, likely_centers(current, rows, weights)).centers[0]
         moves, _ = landscape.ranked_moves(best, max(8, min(4 * m, int(local.SWEEP_NS / cost))))
         centers = np.vstack([best, local.apply_moves(best, *moves)])
-    n_refits = int(np.clip(local.SWEEP_NS / cost / 20 / (1 + len(model.vector())), 1, _REFITTED_CENTERS))
+    n_refits = int(
+        np.clip(local.SWEEP_NS / cost / 20 / (1 + len(model.vector())), 1, _REFITTED_CENTERS)
+    )
     finalists = centers[np.argsort(-score(centers), kind="stable")[:n_refits]]
-    runs = [optimize.quasi_newton(model.replace(**{name: c}), rows, weights, 100) for c in finalists]
+    runs = [
+        optimize.quasi_newton(model.replace(**{name: c}), rows, weights, 100) for c in finalists
+    ]
     values = np.array([run.value for run in runs])
     tied = np.flatnonzero(values >= values.max() - tolerance(values.max()))
     proved = listed and (len(finalists) == len(centers) or not len(model.vector()))

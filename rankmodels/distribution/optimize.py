@@ -65,7 +65,9 @@ def maximize(
         return -value, -gradient
 
     options = {"maxiter": max_iter, "ftol": 1e-14, "gtol": 1e-8, "maxls": 12, "maxcor": 30}
-    outcome = minimize(loss, best, jac=True, method="L-BFGS-B", bounds=ranges[:, :2], options=options)
+    outcome = minimize(
+        loss, best, jac=True, method="L-BFGS-B", bounds=ranges[:, :2], options=options
+    )
     return best, trace[1:] or trace, outcome.status != 1
 
 
@@ -94,7 +96,7 @@ def newton(model: RankDistribution, rows: Any, weights: Array, max_iter: int) ->
         assert information is not None
         information.flat[:: len(gradient) + 1] += 1e-12 * information.diagonal() + 1e-300
         step = np.linalg.solve(information, gradient)
-        gain = gradient @ step / 2
+        gain = float(gradient @ step) / 2
         for _ in range(40):
             trial = model.with_vector(np.clip(model.vector() + step, *bounds.T))
             value, gradient = trial.score(rows, weights)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
@@ -83,7 +84,8 @@ class Parametrized:
         return hash((type(self), tuple(self.given)))
 
     def __repr__(self) -> str:
-        shown = {key: value for key, value in self.arguments().items() if value is not None}
+        defaults = {key: p.default for key, p in inspect.signature(type(self)).parameters.items()}
+        shown = {key: v for key, v in self.arguments().items() if not _equal(v, defaults.get(key))}
         if self.given or isinstance(self.items, dict):
             shown.pop("items", None)
         return f"{type(self).__name__}({', '.join(f'{k}={_brief(v)}' for k, v in shown.items())})"
@@ -99,7 +101,9 @@ class Parametrized:
 
     def require_within_limit(self, items: Any) -> None:
         if len(items) > self.max_items:
-            raise FitError(f"{self.name} takes at most {self.max_items:,} items, not {len(items):,}")
+            raise FitError(
+                f"{self.name} takes at most {self.max_items:,} items, not {len(items):,}"
+            )
 
     def unset(self) -> list[str]:
         """The parameters that were left to be estimated."""

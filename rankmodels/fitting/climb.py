@@ -61,7 +61,12 @@ def _joined(before: Run, after: Run) -> list[float]:
 
 
 def sprint(
-    model: RankDistribution, rows: Any, weights: Array, rounds: int, slack: float, target: float = -np.inf
+    model: RankDistribution,
+    rows: Any,
+    weights: Array,
+    rounds: int,
+    slack: float,
+    target: float = -np.inf,
 ) -> Run:
     """EM with cheap moves of the centres, given up if at its pace it will not reach ``target``."""
     run = expectation_maximization(model, rows, weights, 1, slack)

@@ -25,7 +25,7 @@ def covariance(model: RankDistribution, rows: Any, weights: Array) -> Array:
         """Central differences along the entries that are inside their range."""
         columns = []
         for entry, step in zip(inside, steps, strict=True):
-            shift = np.eye(1, len(vector), entry)[0] * step
+            shift = (np.arange(len(vector)) == entry) * step
             ahead, behind = (function(model.with_vector(vector + sign * shift)) for sign in (1, -1))
             with np.errstate(invalid="ignore"):
                 columns.append(np.nan_to_num((ahead - behind) / (2 * step)))

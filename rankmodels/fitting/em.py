@@ -8,7 +8,9 @@ from rankmodels._kernels.counts import weighted_sum
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
 from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.optimize import Run, negligible
+from rankmodels.distribution.optimize import Run, negligible, quasi_newton
+
+_SLOW_ITERATIONS, _BURST_STEPS = 15, 300
 
 
 class _Point(NamedTuple):
@@ -23,7 +25,8 @@ def expectation_maximization(
     """EM over the continuous parameters, accelerated by SQUAREM (Varadhan and Roland 2008).
 
     An iteration is two EM steps and an extrapolation, which is kept only if it is no worse. It
-    stops when the gain is negligible or below ``slack``.
+    stops when the gain is negligible or below ``slack``. Where EM crawls along a ridge, bursts of
+    quasi-Newton steps take it further (Jamshidian and Jennrich 1997).
     """
 
     def visit(at: RankDistribution) -> _Point:
@@ -35,7 +38,12 @@ def expectation_maximization(
     trace, longest, vector, bounds = [here.value], 16.0, model.vector(), None
     if not len(vector) or here.value == -np.inf:
         return Run(model, trace, True)
-    for _ in range(max_iter):
+    for iteration in range(1, max_iter + 1):
+        if iteration % _SLOW_ITERATIONS == 0:
+            burst = visit(quasi_newton(here.model, rows, weights, _BURST_STEPS).model)
+            if burst.value >= here.value:
+                here, vector = burst, burst.model.vector()
+                trace.append(here.value)
         stepped = here.model.m_step(here.payload, weights)
         first = stepped.vector()
         if np.abs(first - vector).max() <= 1e-10:
@@ -50,7 +58,9 @@ def expectation_maximization(
             if length > 1.01:
                 bounds = model.ranges()[:, :2].T if bounds is None else bounds
                 target = vector + 2 * length * change + length**2 * bend
-                jump = visit(stepped.with_vector(np.minimum(np.maximum(target, bounds[0]), bounds[1])))
+                jump = visit(
+                    stepped.with_vector(np.minimum(np.maximum(target, bounds[0]), bounds[1]))
+                )
                 if not jump.value >= one.value:
                     # An EM step often more than repairs an overshoot.
                     jump = visit(jump.model.m_step(jump.payload, weights))

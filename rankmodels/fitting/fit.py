@@ -63,20 +63,29 @@ def fit(
         raise ValueError(f"method must be 'em' or 'mle', not {method!r}")
     if search not in ("full", "frequent") or (n_candidates is not None and search == "full"):
         raise ValueError("search must be 'full' or 'frequent', and n_candidates needs 'frequent'")
-    for name, count in {"n_candidates": n_candidates, "n_starts": n_starts, "max_iter": max_iter}.items():
+    for name, count in {
+        "n_candidates": n_candidates,
+        "n_starts": n_starts,
+        "max_iter": max_iter,
+    }.items():
         if count is not None:
             require_count(name, count)
-    settings = Settings(method, Search(False, search == "frequent", n_candidates), max_iter, n_starts)
+    settings = Settings(
+        method, Search(False, search == "frequent", n_candidates), max_iter, n_starts
+    )
     result = fit_with(settings, model, data, generator(rng))
     for caution in result.cautions if warn else ():
         warnings.warn(caution, FitWarning, stacklevel=2)
     return result
 
 
-def fit_with(settings: Settings, model: RankDistribution, data: Any, rng: np.random.Generator) -> FitResult:
+def fit_with(
+    settings: Settings, model: RankDistribution, data: Any, rng: np.random.Generator
+) -> FitResult:
     began = time.perf_counter()
     working, data = model.prepare(data)
-    outcome = find_maximum(working, *data.weighted_rows(), settings, rng)
+    rows, weights = data.weighted_rows()
+    outcome = find_maximum(working, rows, weights, settings, rng)
     return FitResult(model, data, settings, outcome, time.perf_counter() - began)
 
 

@@ -36,7 +36,9 @@ def completions(model: Any, data: Any) -> Any:
     for number, (question, items) in enumerate(data.items.items()):
         answered = np.flatnonzero(rows.codes[number] >= 0)
 
-        def in_context(judges: Array, completed: Rows, number: int = number, answered: Array = answered) -> Array:
+        def in_context(
+            judges: Array, completed: Rows, number: int = number, answered: Array = answered
+        ) -> Array:
             codes, parts = rows.codes[:, answered[judges]], list(rows.parts)
             codes[number], parts[number] = np.arange(len(judges)), completed
             return model.log_rows(MultiRows(tuple(parts), codes)) - log_p[answered[judges]]
@@ -63,8 +65,12 @@ def _best(rows: Rows, log_posterior: LogJoint, items: Labels, guides: list[Array
         def pick(candidates: Array, judges: Array, k: int = k) -> tuple[Array, Array]:
             """Each judge's best of ``candidates[judge, candidate]``."""
             flat = candidates.reshape(-1, k).astype(np.int16)
-            completed = Rows(flat, Rows.complete(flat).group, np.full(len(flat), k, np.int16), len(items))
-            scores = log_posterior(np.repeat(judges, candidates.shape[1]), completed).reshape(len(judges), -1)
+            completed = Rows(
+                flat, Rows.complete(flat).group, np.full(len(flat), k, np.int16), len(items)
+            )
+            scores = log_posterior(np.repeat(judges, candidates.shape[1]), completed).reshape(
+                len(judges), -1
+            )
             return candidates[np.arange(len(judges)), scores.argmax(axis=1)], scores.max(axis=1)
 
         listed = listing.count(group, groups.untied(k)) <= listing.MAX_LISTED
@@ -89,7 +95,12 @@ def _best(rows: Rows, log_posterior: LogJoint, items: Labels, guides: list[Array
 
 def _swaps(group: Group) -> Array:
     """Staying put, and each swap within a group of positions at most three apart in it."""
-    pairs = [(t[a], t[b]) for t in groups.ties(group) for a, b in combinations(range(len(t)), 2) if b - a <= 3]
+    pairs = [
+        (t[a], t[b])
+        for t in groups.ties(group)
+        for a, b in combinations(range(len(t)), 2)
+        if b - a <= 3
+    ]
     options = np.tile(np.arange(len(group)), (len(pairs) + 1, 1))
     for row, (a, b) in enumerate(pairs, 1):
         options[row, [a, b]] = b, a

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankmodels._tasks import progress, run_tasks
+from rankmodels._threads import interruptible
 from rankmodels._types import Array
+from rankmodels.data.judges import with_weight
 from rankmodels.distribution.base import RankDistribution
 from rankmodels.distribution.optimize import Run
 from rankmodels.errors import FitError
@@ -15,6 +17,7 @@ from rankmodels.fitting.climb import Settings, Summit, climb, snap, sprint
 _SHORT_ROUNDS, _LONG_ROUNDS = 1, 30
 _SLACK = 1e-2
 _ESCAPES_AT_ONCE = 4
+_PASS_NS, _JUDGES_PER_PART = 6e5, 300
 SAME_MAXIMUM = 0.05
 
 
@@ -23,6 +26,7 @@ class Outcome(NamedTuple):
     start_values: list[float]
 
 
+@interruptible()
 def find_maximum(
     model: RankDistribution,
     rows: Any,
@@ -37,14 +41,39 @@ def find_maximum(
     if n_starts == 1:
         summit, values = climb(warm or model.start(rows, weights), rows, weights, settings), None
     else:
-        best, values = _explore(model, rows, weights, n_starts, rng, warm)
+        best, values = _explore_affordably(model, rows, weights, n_starts, rng, warm)
         summit = climb(best.model, rows, weights, settings)
         trace = [v for v in best.trace if v < summit.run.trace[0]] + summit.run.trace
         summit = summit._replace(run=summit.run._replace(trace=trace))
     run = snap(summit.run, rows, weights)
     if not run.value > -np.inf:
-        raise FitError(f"{model!r} gives some rows probability 0: leave its dispersion to be estimated")
-    return Outcome(summit._replace(run=run._replace(model=run.model.arranged())), values or [run.value])
+        raise FitError(
+            f"{model!r} gives some rows probability 0: leave its dispersion to be estimated"
+        )
+    return Outcome(
+        summit._replace(run=run._replace(model=run.model.arranged())), values or [run.value]
+    )
+
+
+def _explore_affordably(
+    model: RankDistribution,
+    rows: Any,
+    weights: Array,
+    n_starts: int,
+    rng: np.random.Generator,
+    warm: RankDistribution | None,
+) -> tuple[Run, list[float]]:
+    """Where a pass over the rows is dear, rank the starts on a sample of the judges."""
+    n_parts = len(list(model.leaves()))
+    size = max(
+        _JUDGES_PER_PART * n_parts, int(len(rows) * _PASS_NS * n_parts / model.cost_ns(rows))
+    )
+    if 2 * size > len(rows):
+        return _explore(model, rows, weights, n_starts, rng, warm)
+    sample = with_weight(rows, rng.multinomial(size, weights / weights.sum()) * 1.0)
+    best, values = _explore(model, *sample, n_starts, rng, warm)
+    run = sprint(best.model, rows, weights, _LONG_ROUNDS, _SLACK)
+    return run, values
 
 
 def _explore(
@@ -57,16 +86,25 @@ def _explore(
 ) -> tuple[Run, list[float]]:
     """The best run, and the value that each start and each bold move reached."""
     slack, size = _SLACK * min(1.0, weights.sum() / 50), len(rows) * model.n_items
-    starts = run_tasks(partial(_try_start, model, rows, weights, slack), rng.spawn(n_starts), "Starts", size)
+    starts = run_tasks(
+        partial(_try_start, model, rows, weights, slack), rng.spawn(n_starts), "Starts", size
+    )
     if warm is not None:
         starts.append(sprint(warm, rows, weights, _SHORT_ROUNDS, slack))
     starts.sort(key=lambda run: -run.value)
     n_long = -(-n_starts // 3)
-    starts[:n_long] = run_tasks(partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts", size)
+    starts[:n_long] = run_tasks(
+        partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts", size
+    )
     best, values = max(starts, key=lambda run: run.value), [run.value for run in starts]
     failures = 0
-    for _ in progress(range(5 * n_starts), "Reseating"):
-        tries = run_tasks(partial(_try_escape, best, rows, weights, slack), rng.spawn(_ESCAPES_AT_ONCE), "Reseating", size)
+    for _ in progress(range(2 * n_starts), "Reseating"):
+        tries = run_tasks(
+            partial(_try_escape, best, rows, weights, slack),
+            rng.spawn(_ESCAPES_AT_ONCE),
+            "Reseating",
+            size,
+        )
         leader = max((run for run in tries if run), key=lambda run: run.value, default=None)
         if leader is None:
             break
@@ -78,11 +116,15 @@ def _explore(
     return best, values
 
 
-def _try_start(model: RankDistribution, rows: Any, weights: Array, slack: float, rng: np.random.Generator) -> Run:
+def _try_start(
+    model: RankDistribution, rows: Any, weights: Array, slack: float, rng: np.random.Generator
+) -> Run:
     return sprint(model.random_start(rows, weights, rng), rows, weights, _SHORT_ROUNDS, slack)
 
 
-def _try_escape(best: Run, rows: Any, weights: Array, slack: float, rng: np.random.Generator) -> Run | None:
+def _try_escape(
+    best: Run, rows: Any, weights: Array, slack: float, rng: np.random.Generator
+) -> Run | None:
     changed = best.model.escape(rows, weights, rng)
     return changed and sprint(changed, rows, weights, _LONG_ROUNDS, slack, best.value)
 

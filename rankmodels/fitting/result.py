@@ -49,7 +49,7 @@ class FitResult:
     >>> result = rm.fit(rm.Mallows(), rm.datasets.load("rugby"))
     >>> result.to_frame().round(3)
            estimate  std_err  lower  upper
-    theta     0.512    0.167  0.184   0.84
+    theta     0.512    0.165  0.189  0.836
     """
 
     def __init__(
@@ -213,7 +213,9 @@ class FitResult:
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """A row per parameter: estimate, standard error and interval."""
-        return pd.DataFrame({"estimate": self.params, "std_err": self.bse}).join(self.conf_int(alpha))
+        return pd.DataFrame({"estimate": self.params, "std_err": self.bse}).join(
+            self.conf_int(alpha)
+        )
 
     def summary(self, alpha: float = 0.05) -> summary.Summary:
         """A report that prints as text, shows as HTML in notebooks, and has ``as_latex()``."""
@@ -237,7 +239,9 @@ class FitResult:
         model, data = self.distribution.prepare_to_score(data)
         impossible = np.isneginf(model.log_rows(data.rows))[data.inverse]
         if impossible.any():
-            raise ValueError(f"row {data.index[impossible].tolist()[0]!r} has probability 0 in every cluster")
+            raise ValueError(
+                f"row {data.index[impossible].tolist()[0]!r} has probability 0 in every cluster"
+            )
         return self._memberships(model, data)
 
     @staticmethod
@@ -259,7 +263,9 @@ class FitResult:
     def entropy(self) -> float:
         """``-Σ weight · membership · log(membership)``: 0 if the clusters do not overlap."""
         shares = self.fitted.responsibilities(self.data.rows)
-        return float(0 - (shares * np.log(np.maximum(shares, 1e-300))).sum(axis=0) @ self.data.counts)
+        return float(
+            0 - (shares * np.log(np.maximum(shares, 1e-300))).sum(axis=0) @ self.data.counts
+        )
 
     @property
     def icl(self) -> float:
@@ -268,7 +274,10 @@ class FitResult:
 
     @property
     def starts(self) -> pd.Series:
-        """The objective that each start, and then each round of reseating, had when it stopped."""
+        """The objective that each start, and then each round of reseating, had when it stopped.
+
+        On large data under a costly model, these are for the sample of judges that was explored.
+        """
         return pd.Series(self._start_values, name="llf").rename_axis("start")
 
     @property
@@ -289,13 +298,22 @@ class FitResult:
         rows = []
         for path, leaf in self.fitted.leaves():
             order, dispersion = summary.describe_leaf(leaf)
-            rows.append((".".join(map(str, path)), leaf.name, tables.ordering_text(order), dispersion))
-        return pd.DataFrame(rows, columns=["part", "model", "center", "dispersion"]).set_index("part")
+            rows.append(
+                (".".join(map(str, path)), leaf.name, tables.ordering_text(order), dispersion)
+            )
+        return pd.DataFrame(rows, columns=["part", "model", "center", "dispersion"]).set_index(
+            "part"
+        )
 
     # Resampling.
 
     def goodness_of_fit(
-        self, n_boot: int = 999, rng: Seed = None, *, statistic: str = "pearson", n_jobs: int | None = None
+        self,
+        n_boot: int = 999,
+        rng: Seed = None,
+        *,
+        statistic: str = "pearson",
+        n_jobs: int | None = None,
     ) -> TestResult:
         """Test the model by a parametric bootstrap. See ``rankmodels.goodness_of_fit``."""
         from rankmodels.inference.goodness import goodness_of_fit
@@ -309,7 +327,12 @@ class FitResult:
         return residuals(self, table)
 
     def bootstrap(
-        self, n_boot: int = 999, rng: Seed = None, *, parametric: bool = False, n_jobs: int | None = None
+        self,
+        n_boot: int = 999,
+        rng: Seed = None,
+        *,
+        parametric: bool = False,
+        n_jobs: int | None = None,
     ) -> BootstrapResult:
         """Refit to resampled judges. See ``rankmodels.bootstrap``."""
         from rankmodels.inference.bootstrap import bootstrap

@@ -51,13 +51,19 @@ def describe_leaf(model: Any) -> tuple[Labels, float]:
     numbers = [d.report(model.values[n]) for n, d in domains.items() if not isinstance(d, Center)]
     single = len(numbers) == 1 and np.ndim(model.values[list(domains)[-1]]) == 0
     order = model.central_order()
-    return () if order is None else tuple(model.items[i] for i in order), numbers[0][0] if single else np.nan
+    return () if order is None else tuple(model.items[i] for i in order), numbers[0][
+        0
+    ] if single else np.nan
 
 
 def _number(value: float) -> str:
     if np.isnan(value):
         return "-"
-    return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 or np.isinf(value) else f"{value:.3e}"
+    return (
+        f"{value:.4f}"
+        if value == 0 or 1e-3 <= abs(value) < 1e6 or np.isinf(value)
+        else f"{value:.3e}"
+    )
 
 
 def _facts(result: FitResult) -> list[list[str]]:
@@ -67,10 +73,22 @@ def _facts(result: FitResult) -> list[list[str]]:
         ["Items", str(result.fitted.n_items), "AIC", f"{result.aic:.3f}"],
         ["Parameters", str(result.df_model), "BIC", f"{result.bic:.3f}"],
         ["Method", result.method.upper(), "Converged", "yes" if result.converged else "no"],
-        ["Likelihood", "exact" if result.exact else "approximate", "Proved best", "yes" if result.proved_optimal else "no"],
+        [
+            "Likelihood",
+            "exact" if result.exact else "approximate",
+            "Proved best",
+            "yes" if result.proved_optimal else "no",
+        ],
     ]
     if len(result.starts) > 1:
-        facts.append(["Starts at the best", f"{result.n_best_starts} of {len(result.starts)}", "ICL", f"{result.icl:.3f}"])
+        facts.append(
+            [
+                "Starts at the best",
+                f"{result.n_best_starts} of {len(result.starts)}",
+                "ICL",
+                f"{result.icl:.3f}",
+            ]
+        )
     return facts
 
 
@@ -80,7 +98,9 @@ def _notes(result: FitResult, table: pd.DataFrame) -> list[str]:
     for key, centers in (ties if isinstance(ties, dict) else {None: ties}).items():
         if len(centers) > 1:
             count = f"At least {MAX_TIES:,}" if len(centers) == MAX_TIES else len(centers)
-            notes.append(f"{count} centres tie{'' if key is None else f' for {key}'}: see tied_centers.")
+            notes.append(
+                f"{count} centres tie{'' if key is None else f' for {key}'}: see tied_centers."
+            )
     if result.n_candidates is not None:
         notes.append(f"Only {result.n_candidates} frequent rankings were tried as the centre.")
     elif not result.proved_optimal:
@@ -88,7 +108,9 @@ def _notes(result: FitResult, table: pd.DataFrame) -> list[str]:
     if not result.exact:
         notes.append("The likelihood is simulated or approximated; llf_se is its error.")
     if table["std_err"].isna().any():
-        notes.append("An estimate at the end of its range, or not identified, has no standard error.")
+        notes.append(
+            "An estimate at the end of its range, or not identified, has no standard error."
+        )
     if result.fitted.n_centers() and table["std_err"].notna().any():
         notes.append("Standard errors are conditional on the centre.")
     if result.weak_center:
@@ -106,7 +128,11 @@ class Summary:
 
     def __init__(self, result: FitResult, alpha: float) -> None:
         table = result.to_frame(alpha)
-        self.title, self.facts, self.notes = result.model.name, _facts(result), _notes(result, table)
+        self.title, self.facts, self.notes = (
+            result.model.name,
+            _facts(result),
+            _notes(result, table),
+        )
         self.centers = [
             f"Centre{f' {part}' if part else ''}: {center}"
             for part, center in result.centers()["center"].items()
@@ -123,11 +149,22 @@ class Summary:
         from statsmodels.iolib.table import SimpleTable
 
         def laid_out(rows: list[list[str]], aligns: str) -> list[str]:
-            plain = {"table_dec_above": "", "table_dec_below": "", "colsep": "   ", "data_aligns": aligns}
-            return [line.rstrip() for line in SimpleTable(rows, txt_fmt=plain).as_text().splitlines()]
+            plain = {
+                "table_dec_above": "",
+                "table_dec_below": "",
+                "colsep": "   ",
+                "data_aligns": aligns,
+            }
+            return [
+                line.rstrip() for line in SimpleTable(rows, txt_fmt=plain).as_text().splitlines()
+            ]
 
         def wrapped(texts: list[str]) -> list[str]:
-            return [line for text in texts for line in textwrap.wrap(text, _WIDTH, subsequent_indent="  ")]
+            return [
+                line
+                for text in texts
+                for line in textwrap.wrap(text, _WIDTH, subsequent_indent="  ")
+            ]
 
         parameters = laid_out([self.header, *self.body], "l" + "r" * 6) if self.body else []
         sections = [laid_out(self.facts, "lrlr"), wrapped(self.centers), parameters]
@@ -142,7 +179,9 @@ class Summary:
         def paragraphs(texts: list[str]) -> str:
             return "".join(f"<p>{html.escape(text)}</p>" for text in texts)
 
-        facts, body = ("".join(cells(row, "td") for row in rows) for rows in (self.facts, self.body))
+        facts, body = (
+            "".join(cells(row, "td") for row in rows) for rows in (self.facts, self.body)
+        )
         parameters = f"<table>{cells(self.header, 'th')}{body}</table>" if body else ""
         # The classes keep MathJax from reading dollar signs in names as formulas.
         return (
@@ -153,7 +192,9 @@ class Summary:
     def as_latex(self) -> str:
         def tabular(rows: list[list[str]], aligns: str) -> str:
             lines = [" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows]
-            return "\n".join([rf"\begin{{tabular}}{{{aligns}}}", r"\hline", *lines, r"\hline", r"\end{tabular}"])
+            return "\n".join(
+                [rf"\begin{{tabular}}{{{aligns}}}", r"\hline", *lines, r"\hline", r"\end{tabular}"]
+            )
 
         parts = [rf"\textbf{{{self.title.translate(_LATEX)}}}", tabular(self.facts, "lrlr")]
         parts += [text.translate(_LATEX) for text in self.centers]

@@ -32,12 +32,20 @@ class BootstrapResult:
         self.params, self.n_failed = result.params, len(draws) - len(kept)
         self.samples = pd.DataFrame([params for params, _ in kept], columns=self.params.index)
         self._ranks: dict[Labels, tuple[Labels, Array, Array]] = {
-            path: (leaf.items, invert(leaf.central_order()), np.array([ranks[path] for _, ranks in kept]))
+            path: (
+                leaf.items,
+                invert(leaf.central_order()),
+                np.array([ranks[path] for _, ranks in kept]),
+            )
             for path, leaf in result.fitted.leaves()
             if leaf.central_order() is not None
         }
-        notes = [f"{self.n_failed} resamples had no maximum and were left out."] * bool(self.n_failed)
-        notes += ["The data is close to uniform, so the dispersion's interval may cover too rarely."] * result.weak_center
+        notes = [f"{self.n_failed} resamples had no maximum and were left out."] * bool(
+            self.n_failed
+        )
+        notes += [
+            "The data is close to uniform, so the dispersion's interval may cover too rarely."
+        ] * result.weak_center
         self.note = " ".join(notes)
 
     def __repr__(self) -> str:
@@ -54,7 +62,9 @@ class BootstrapResult:
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """A row per parameter: estimate, standard error and interval."""
-        return pd.DataFrame({"estimate": self.params, "std_err": self.bse}).join(self.conf_int(alpha))
+        return pd.DataFrame({"estimate": self.params, "std_err": self.bse}).join(
+            self.conf_int(alpha)
+        )
 
     def _by_part(self, table: Callable[[Labels, Array, Array], pd.DataFrame]) -> pd.DataFrame:
         if not self._ranks:
@@ -66,8 +76,12 @@ class BootstrapResult:
         """Each item's rank in the centre, with a percentile interval."""
 
         def table(items: Labels, estimate: Array, ranks: Array) -> pd.DataFrame:
-            frame = _percentiles(ranks.astype(int) + 1, alpha).set_axis(tables.label_index(items, "item"))
-            return frame.assign(rank=estimate.astype(int) + 1)[["rank", "lower", "upper"]].sort_values("rank")
+            frame = _percentiles(ranks.astype(int) + 1, alpha).set_axis(
+                tables.label_index(items, "item")
+            )
+            return frame.assign(rank=estimate.astype(int) + 1)[
+                ["rank", "lower", "upper"]
+            ].sort_values("rank")
 
         return self._by_part(table)
 
@@ -90,7 +104,12 @@ def _percentiles(values: Array, alpha: float) -> pd.DataFrame:
 
 
 def bootstrap(
-    result: FitResult, n_boot: int = 999, rng: Seed = None, *, parametric: bool = False, n_jobs: int | None = None
+    result: FitResult,
+    n_boot: int = 999,
+    rng: Seed = None,
+    *,
+    parametric: bool = False,
+    n_jobs: int | None = None,
 ) -> BootstrapResult:
     """Refit, centre and all, to judges drawn with replacement, or drawn from the fitted model.
 
@@ -109,7 +128,9 @@ def bootstrap(
     return BootstrapResult(result, resampling.replicate(task, result, n_boot, rng, n_jobs))
 
 
-def _draw(refit: resampling.Refitter, rows: Any, weights: Array, judges: Any, rng: np.random.Generator) -> Any:
+def _draw(
+    refit: resampling.Refitter, rows: Any, weights: Array, judges: Any, rng: np.random.Generator
+) -> Any:
     if judges is None:
         n = max(round(weights.sum()), 1)
         sample = rows, rng.multinomial(n, weights / weights.sum()) * (weights.sum() / n)
@@ -119,7 +140,11 @@ def _draw(refit: resampling.Refitter, rows: Any, weights: Array, judges: Any, rn
     model, ties = summit.run.model.aligned_with(refit.fitted, rows, weights), summit.move.ties
     orders = {path: leaf.central_order() for path, leaf in model.leaves()}
     # Keeping the original centre whenever it ties would overstate its stability.
-    for path, tied in ({(key,): own for key, own in ties.items()} if isinstance(ties, dict) else {(): ties}).items():
+    for path, tied in (
+        {(key,): own for key, own in ties.items()} if isinstance(ties, dict) else {(): ties}
+    ).items():
         if isinstance(tied, np.ndarray):
             orders[path] = tied[rng.integers(len(tied))]
-    return model.report(), {path: invert(order) for path, order in orders.items() if order is not None}
+    return model.report(), {
+        path: invert(order) for path, order in orders.items() if order is not None
+    }

@@ -25,12 +25,27 @@ def fit_groups(model: RankDistribution, data: Any, by: Any, **options: Any) -> p
     require_rankings(data)
     names, groups, rows = list(data.group_codes(by)[1].names), data.groupby(by), []
     for key, part in progress(groups.items(), "Groups", len(groups)):
-        group = {**dict(zip(names, key if len(names) > 1 else [key], strict=True)), "nobs": part.nobs}
+        group = {
+            **dict(zip(names, key if len(names) > 1 else [key], strict=True)),
+            "nobs": part.nobs,
+        }
         result = fit_or_reason(model, part, **options)
         if isinstance(result, str):
             rows.append({**group, "note": result})
             continue
         estimates = result.to_frame().rename_axis("parameter").reset_index().to_dict("records")
         rows += [{**fit_figures(result), **estimate, **group} for estimate in estimates or [{}]]
-    figures = ["nobs", "parameter", "estimate", "std_err", "lower", "upper", "center", "llf", "exact", "proved_optimal", "note"]
+    figures = [
+        "nobs",
+        "parameter",
+        "estimate",
+        "std_err",
+        "lower",
+        "upper",
+        "center",
+        "llf",
+        "exact",
+        "proved_optimal",
+        "note",
+    ]
     return pd.DataFrame(rows, columns=[*names, *figures])

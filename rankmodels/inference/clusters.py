@@ -38,7 +38,8 @@ def choose_clusters(
     """
     if not isinstance(n_components, Iterable):
         raise TypeError("n_components must be the numbers to try, such as range(1, 5)")
-    mixtures, rows, seed = {k: Mixture(model, k) for k in n_components}, [], fixed_seed(rng)
+    mixtures, seed = {k: Mixture(model, k) for k in n_components}, fixed_seed(rng)
+    rows: list[dict[str, Any]] = []
     for mixture in progress(mixtures.values(), "Clusters", len(mixtures)):
         result = fit_or_reason(mixture, data, rng=seed)
         if isinstance(result, str):
@@ -48,13 +49,29 @@ def choose_clusters(
         rows.append({**fit_figures(result), **more})
         if cv is not None:
             rows[-1]["cv_llf"] = cross_validate(result, data, cv, seed, n_jobs)
-    columns = ["llf", "df", "aic", "bic", "icl", "entropy", *["cv_llf"] * (cv is not None), "n_best_starts", "time"]
+    columns = [
+        "llf",
+        "df",
+        "aic",
+        "bic",
+        "icl",
+        "entropy",
+        *["cv_llf"] * (cv is not None),
+        "n_best_starts",
+        "time",
+    ]
     columns += [name for name in ("llf_se", "note") if any(row.get(name) for row in rows)]
     return pd.DataFrame(rows, pd.Index(list(mixtures), name="n_components"), columns)
 
 
 def cluster_test(
-    model: RankDistribution, data: Any, n_components: int, n_boot: int = 199, rng: Seed = None, *, n_jobs: int | None = None
+    model: RankDistribution,
+    data: Any,
+    n_components: int,
+    n_boot: int = 199,
+    rng: Seed = None,
+    *,
+    n_jobs: int | None = None,
 ) -> TestResult:
     """Test k clusters against k + 1 by the bootstrap of ``2 (llf of k + 1 - llf of k)``.
 
@@ -66,5 +83,9 @@ def cluster_test(
     True
     """
     rng = generator(rng)
-    null, wider = (fit(Mixture(model, k), data, rng=rng, warn=False) for k in (n_components, n_components + 1))
-    return bootstrap_ratio(f"{n_components} against {n_components + 1} clusters", null, wider, n_boot, rng, n_jobs)
+    null, wider = (
+        fit(Mixture(model, k), data, rng=rng, warn=False) for k in (n_components, n_components + 1)
+    )
+    return bootstrap_ratio(
+        f"{n_components} against {n_components + 1} clusters", null, wider, n_boot, rng, n_jobs
+    )

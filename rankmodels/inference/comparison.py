@@ -20,7 +20,18 @@ from rankmodels.fitting.summary import describe_leaf
 from rankmodels.inference import resampling
 from rankmodels.inference.outcome import TestResult
 
-_COLUMNS = ["center", "dispersion", "llf", "df", "aic", "bic", "akaike_weight", "exact", "proved_optimal", "time"]
+_COLUMNS = [
+    "center",
+    "dispersion",
+    "llf",
+    "df",
+    "aic",
+    "bic",
+    "akaike_weight",
+    "exact",
+    "proved_optimal",
+    "time",
+]
 
 
 def compare(
@@ -67,9 +78,14 @@ def compare(
     require_rankings(data)
     for name, entry in named.items():
         if isinstance(entry, FitResult) and not entry.data.same_as(data):
-            raise ValueError(f"{name} was fitted to different data, so its likelihood is not comparable")
+            raise ValueError(
+                f"{name} was fitted to different data, so its likelihood is not comparable"
+            )
     seed = fixed_seed(rng)
-    rows = [_row(entry, data, cv, n_boot, seed, n_jobs) for entry in progress(named.values(), "Models", len(named))]
+    rows = [
+        _row(entry, data, cv, n_boot, seed, n_jobs)
+        for entry in progress(named.values(), "Models", len(named))
+    ]
     extras = ["cv_llf"] * (cv is not None) + ["gof_pvalue"] * (n_boot is not None)
     extras += [name for name in ("llf_se", "note") if any(row.get(name) for row in rows)]
     table = pd.DataFrame(rows, pd.Index(list(named), name="model"), _COLUMNS + extras)
@@ -87,9 +103,17 @@ def fixed_seed(rng: Seed) -> int | None:
 
 
 def _named(models: Any) -> dict[Any, Any]:
-    entries = list(models.values() if isinstance(models, Mapping) else models if isinstance(models, Sequence) else [])
+    entries = list(
+        models.values()
+        if isinstance(models, Mapping)
+        else models
+        if isinstance(models, Sequence)
+        else []
+    )
     if not entries or not all(isinstance(entry, RankDistribution | FitResult) for entry in entries):
-        raise TypeError("compare takes a list or dict of models, such as [ISR(), Mallows()], or of fits")
+        raise TypeError(
+            "compare takes a list or dict of models, such as [ISR(), Mallows()], or of fits"
+        )
     if isinstance(models, Mapping):
         return dict(models)
     names = [(entry.model if isinstance(entry, FitResult) else entry).name for entry in entries]
@@ -101,10 +125,23 @@ def _named(models: Any) -> dict[Any, Any]:
 
 def fit_figures(result: FitResult) -> dict[str, Any]:
     """A fit as one row of a table. A model with several parts has a centre for each."""
-    leaves = {".".join(map(str, path)): describe_leaf(leaf) for path, leaf in result.fitted.leaves()}
-    center, dispersion = leaves.get("", ({part: order for part, (order, _) in leaves.items()}, np.nan))
-    figures = {name: getattr(result, name) for name in ("llf", "aic", "bic", "exact", "proved_optimal", "time", "llf_se")}
-    return {"center": center, "dispersion": dispersion, "df": result.df_model, **figures, "note": " ".join(result.cautions)}
+    leaves = {
+        ".".join(map(str, path)): describe_leaf(leaf) for path, leaf in result.fitted.leaves()
+    }
+    center, dispersion = leaves.get(
+        "", ({part: order for part, (order, _) in leaves.items()}, np.nan)
+    )
+    figures = {
+        name: getattr(result, name)
+        for name in ("llf", "aic", "bic", "exact", "proved_optimal", "time", "llf_se")
+    }
+    return {
+        "center": center,
+        "dispersion": dispersion,
+        "df": result.df_model,
+        **figures,
+        "note": " ".join(result.cautions),
+    }
 
 
 def fit_or_reason(model: RankDistribution, data: Any, **options: Any) -> FitResult | str:
@@ -115,7 +152,9 @@ def fit_or_reason(model: RankDistribution, data: Any, **options: Any) -> FitResu
         return str(error)
 
 
-def _row(entry: Any, data: Any, cv: int | None, n_boot: int | None, seed: int | None, n_jobs: int | None) -> dict[str, Any]:
+def _row(
+    entry: Any, data: Any, cv: int | None, n_boot: int | None, seed: int | None, n_jobs: int | None
+) -> dict[str, Any]:
     result = entry if isinstance(entry, FitResult) else fit_or_reason(entry, data, rng=seed)
     if isinstance(result, str):
         return {"center": (), "exact": False, "proved_optimal": False, "note": result}
@@ -133,7 +172,10 @@ def _row(entry: Any, data: Any, cv: int | None, n_boot: int | None, seed: int | 
 def _warn_if_too_close(table: pd.DataFrame) -> None:
     for (a, one), (b, other) in combinations(table.iterrows(), 2):
         error = math.hypot(one["llf_se"], other["llf_se"])
-        gap = min(abs(one[name] - other[name]) / scale for name, scale in (("llf", 1), ("aic", 2), ("bic", 2)))
+        gap = min(
+            abs(one[name] - other[name]) / scale
+            for name, scale in (("llf", 1), ("aic", 2), ("bic", 2))
+        )
         if gap < 2 * error:
             warnings.warn(
                 f"{a} and {b} differ by less than the error of their log-likelihoods "
@@ -143,7 +185,9 @@ def _warn_if_too_close(table: pd.DataFrame) -> None:
             )
 
 
-def cross_validate(result: FitResult, data: Any, folds: int, seed: Seed, n_jobs: int | None) -> float:
+def cross_validate(
+    result: FitResult, data: Any, folds: int, seed: Seed, n_jobs: int | None
+) -> float:
     """The held-out log-likelihood. The folds depend on the data and seed alone, not the model."""
     counts, rng = resampling.whole_counts(data.counts), generator(seed)
     require_count("cv", folds, 2, min(int(counts.sum()), 10**4))
@@ -153,7 +197,17 @@ def cross_validate(result: FitResult, data: Any, folds: int, seed: Seed, n_jobs:
     if own.rows.attributes is not None and data.rows.attributes is None:
         held_out = _by_judge(held_out, data, rng)
     task = partial(_score_fold, resampling.Refitter(model, result.settings), own.rows, own.counts)
-    return float(sum(run_tasks(task, list(zip(held_out, rng.spawn(folds), strict=True)), "Folds", len(own.rows) * model.n_items, n_jobs)))
+    return float(
+        sum(
+            run_tasks(
+                task,
+                list(zip(held_out, rng.spawn(folds), strict=True)),
+                "Folds",
+                len(own.rows) * model.n_items,
+                n_jobs,
+            )
+        )
+    )
 
 
 def _by_judge(held_out: Array, data: Any, rng: np.random.Generator) -> Array:
@@ -161,11 +215,20 @@ def _by_judge(held_out: Array, data: Any, rng: np.random.Generator) -> Array:
     judge = np.repeat(np.arange(len(data)), resampling.whole_counts(data.weights.to_numpy()))
     judge = rng.permutation(judge)
     judge = judge[np.argsort(data.inverse[judge], kind="stable")]
-    fold = np.repeat(np.tile(np.arange(len(held_out)), held_out.shape[1]), held_out.T.ravel().astype(int))
-    return np.bincount(fold * len(data) + judge, minlength=len(held_out) * len(data)).reshape(len(held_out), -1) * 1.0
+    fold = np.repeat(
+        np.tile(np.arange(len(held_out)), held_out.shape[1]), held_out.T.ravel().astype(int)
+    )
+    return (
+        np.bincount(fold * len(data) + judge, minlength=len(held_out) * len(data)).reshape(
+            len(held_out), -1
+        )
+        * 1.0
+    )
 
 
-def _score_fold(refit: resampling.Refitter, rows: Any, counts: Array, fold: tuple[Array, np.random.Generator]) -> float:
+def _score_fold(
+    refit: resampling.Refitter, rows: Any, counts: Array, fold: tuple[Array, np.random.Generator]
+) -> float:
     held_out, rng = fold
     model, used = refit.afresh(rows, counts - held_out, rng).model, np.flatnonzero(held_out)
     return model.objective(rows.take(used), held_out[used]) - model.log_prior()
@@ -189,12 +252,25 @@ def vuong_test(first: FitResult, second: FitResult, *, penalty: str | None = "ai
     if penalty not in costs:
         raise ValueError(f"penalty must be 'aic', 'bic' or None, not {penalty!r}")
     data = second.data if second.data.rows.attributes is not None else first.data
-    one, other = ((r.llf_obs if r.data is data else r.distribution.logpmf(data)).to_numpy() for r in (first, second))
+    one, other = (
+        (r.llf_obs if r.data is data else r.distribution.logpmf(data)).to_numpy()
+        for r in (first, second)
+    )
     weights = data.weights.to_numpy()
     difference, weights = one[weights > 0] - other[weights > 0], weights[weights > 0]
     spread = math.sqrt(weights @ (difference - np.average(difference, weights=weights)) ** 2)
     if spread < 1e-5 * math.sqrt(first.nobs):
-        return TestResult("Vuong", 0.0, 1.0, note="The fits differ equally on every row, so the test does not apply.")
+        return TestResult(
+            "Vuong",
+            0.0,
+            1.0,
+            note="The fits differ equally on every row, so the test does not apply.",
+        )
     z = float(weights @ difference - costs[penalty] * (first.df_model - second.df_model)) / spread
     note = "A fit is close to uniform, where the models overlap and the level may not hold."
-    return TestResult("Vuong", z, math.erfc(abs(z) / math.sqrt(2)), note=note * (first.weak_center or second.weak_center))
+    return TestResult(
+        "Vuong",
+        z,
+        math.erfc(abs(z) / math.sqrt(2)),
+        note=note * (first.weak_center or second.weak_center),
+    )

@@ -23,10 +23,14 @@ class Divergence(float):
     se: float
 
     def __repr__(self) -> str:
-        return float.__repr__(self) if self.exact else f"{float(self):.6g} ± {self.se:.2g} (simulated)"
+        return (
+            float.__repr__(self) if self.exact else f"{float(self):.6g} ± {self.se:.2g} (simulated)"
+        )
 
 
-def kl_divergence(p: RankDistribution, q: RankDistribution, *, n_draws: int = 20_000, rng: Seed = None) -> Divergence:
+def kl_divergence(
+    p: RankDistribution, q: RankDistribution, *, n_draws: int = 20_000, rng: Seed = None
+) -> Divergence:
     """``Σ_x p(x) log(p(x) / q(x))`` (Kullback and Leibler 1951), in nats.
 
     It is exact up to 400,000 outcomes (9 items), and otherwise a mean over draws from p.

@@ -19,7 +19,12 @@ _EXPECTATION_DRAWS = 4000
 
 
 def goodness_of_fit(
-    result: FitResult, n_boot: int = 999, rng: Seed = None, *, statistic: str = "pearson", n_jobs: int | None = None
+    result: FitResult,
+    n_boot: int = 999,
+    rng: Seed = None,
+    *,
+    statistic: str = "pearson",
+    n_jobs: int | None = None,
 ) -> TestResult:
     """Test a fitted model against samples drawn from it, each of which is refitted.
 
@@ -52,21 +57,29 @@ def goodness_of_fit(
         sparse = "Most rows are unique, so Pearson's statistic has little power: use statistic='pairwise'."
         test = replace(test, note=f"{sparse} {test.note}".strip())
     with np.errstate(over="ignore"):
-        observed, simulated = (np.expm1(v) * len(judges) for v in (observed, np.asarray(test.simulated)))
-    return replace(test, statistic=float(observed), simulated=simulated)
+        pearson, simulated = (
+            np.expm1(v) * len(judges) for v in (observed, np.asarray(test.simulated))
+        )
+    return replace(test, statistic=float(pearson), simulated=simulated)
 
 
-def _simulated(statistic: str, refit: resampling.Refitter, judges: Any, rng: np.random.Generator) -> float:
+def _simulated(
+    statistic: str, refit: resampling.Refitter, judges: Any, rng: np.random.Generator
+) -> float:
     rows, weights = resampling.simulate(refit.fitted, judges, rng)
     return _measure(statistic, refit.nearby(rows, weights, rng).model, rows, weights, rng)
 
 
-def _measure(statistic: str, model: RankDistribution, rows: Any, weights: Array, rng: np.random.Generator) -> float:
+def _measure(
+    statistic: str, model: RankDistribution, rows: Any, weights: Array, rng: np.random.Generator
+) -> float:
     """For Pearson, ``log(1 + X²/n)``, which does not overflow."""
     if statistic == "pearson":
         stratum = _strata(rows)
         log_expected = np.log(np.bincount(stratum, weights))[stratum] + model.log_rows(rows)
-        return float(np.logaddexp.reduce(2 * np.log(weights) - log_expected) - np.log(weights.sum()))
+        return float(
+            np.logaddexp.reduce(2 * np.log(weights) - log_expected) - np.log(weights.sum())
+        )
     expected = residuals.expected_tables(model, rows, weights, statistic, _EXPECTATION_DRAWS, rng)
     pairs = zip(residuals.count_tables(rows, weights, statistic), expected, strict=True)
     total = sum(float((residuals.standardize(*pair, statistic) ** 2).sum()) for pair in pairs)
@@ -76,7 +89,10 @@ def _measure(statistic: str, model: RankDistribution, rows: Any, weights: Array,
 def _strata(rows: Any) -> Array:
     """A number for each set of judges whose rows are outcomes of the same experiment."""
     if isinstance(rows, MultiRows):
-        own = [np.append(_strata(part), -1)[codes] for part, codes in zip(rows.parts, rows.codes, strict=True)]
+        own = [
+            np.append(_strata(part), -1)[codes]
+            for part, codes in zip(rows.parts, rows.codes, strict=True)
+        ]
         return distinct_rows(np.array(own).T, np.max(own) + 1)[1]
     if rows.attributes is not None:
         return np.arange(len(rows))

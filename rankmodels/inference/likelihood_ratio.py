@@ -24,14 +24,23 @@ def bootstrap_ratio(
     return resampled_test(name, max(2 * (wider.llf - null.llf), 0.0), values)
 
 
-def _ratio(null: resampling.Refitter, wider: resampling.Refitter, judges: Any, rng: np.random.Generator) -> float:
+def _ratio(
+    null: resampling.Refitter, wider: resampling.Refitter, judges: Any, rng: np.random.Generator
+) -> float:
     sample = resampling.simulate(null.fitted, judges, rng)
     small, large = null.nearby(*sample, rng), wider.afresh(*sample, rng)
-    return max(2 * (large.value - large.model.log_prior() - small.value + small.model.log_prior()), 0.0)
+    return max(
+        2 * (large.value - large.model.log_prior() - small.value + small.model.log_prior()), 0.0
+    )
 
 
 def center_test(
-    result: FitResult, center: Iterable[Hashable], n_boot: int = 999, rng: Seed = None, *, n_jobs: int | None = None
+    result: FitResult,
+    center: Iterable[Hashable],
+    n_boot: int = 999,
+    rng: Seed = None,
+    *,
+    n_jobs: int | None = None,
 ) -> TestResult:
     """Test that the centre is a stated ordering, such as a quiz's right answer.
 

@@ -36,7 +36,7 @@ def uniformity_test(data: Rankings) -> TestResult:
     Examples
     --------
     >>> uniformity_test(rm.datasets.load("rugby"))
-    Friedman: statistic = 9.3, pvalue = 0.02556, df = 3, kendall_w = 0.155
+    Friedman: statistic = 9.18, pvalue = 0.02699, df = 3, kendall_w = 0.153
     """
     from scipy.stats import chi2
 
@@ -52,7 +52,12 @@ def uniformity_test(data: Rankings) -> TestResult:
 
 
 def group_test(
-    data: Rankings, by: Any, n_permutations: int = 9999, rng: Seed = None, *, n_jobs: int | None = None
+    data: Rankings,
+    by: Any,
+    n_permutations: int = 9999,
+    rng: Seed = None,
+    *,
+    n_jobs: int | None = None,
 ) -> TestResult:
     """Do these groups of judges rank differently? A permutation test on mean ranks.
 
@@ -79,13 +84,19 @@ def group_test(
     scores /= np.maximum(np.sqrt(np.average(scores**2, axis=0, weights=counts)), 1e-9)
     observed = _by_item(members, scores)
     generators = generator(rng).spawn(-(-n_permutations // _SHUFFLES_PER_TASK))
-    shuffled = np.vstack(run_tasks(partial(_shuffle, counts, sizes, scores), generators, "Shuffles", scores.size, n_jobs))
+    shuffled = np.vstack(
+        run_tasks(
+            partial(_shuffle, counts, sizes, scores), generators, "Shuffles", scores.size, n_jobs
+        )
+    )
     shuffled = shuffled[:n_permutations]
 
     positions = exports.mean_positions(data.rows) + 1
     with np.errstate(invalid="ignore"):
         means = (members @ np.nan_to_num(positions)) / (members @ np.isfinite(positions))
-    table = pd.DataFrame(means.T, tables.label_index(data.items, "item"), [f"mean_rank[{g}]" for g in groups])
+    table = pd.DataFrame(
+        means.T, tables.label_index(data.items, "item"), [f"mean_rank[{g}]" for g in groups]
+    )
     table = table.assign(
         statistic=observed,
         pvalue=resampled_pvalue(observed, shuffled),
@@ -93,7 +104,9 @@ def group_test(
     )
     total, totals = float(observed.sum()), shuffled.sum(axis=1)
     extras: dict[str, float] = {"n_permutations": n_permutations}
-    return TestResult("Groups", total, float(resampled_pvalue(total, totals)), extras, totals, table)
+    return TestResult(
+        "Groups", total, float(resampled_pvalue(total, totals)), extras, totals, table
+    )
 
 
 def _by_item(members: Array, scores: Array) -> Array:
@@ -101,4 +114,6 @@ def _by_item(members: Array, scores: Array) -> Array:
 
 
 def _shuffle(counts: Array, sizes: Array, scores: Array, rng: np.random.Generator) -> Array:
-    return np.array([_by_item(resampling.deal(counts, sizes, rng), scores) for _ in range(_SHUFFLES_PER_TASK)])
+    return np.array(
+        [_by_item(resampling.deal(counts, sizes, rng), scores) for _ in range(_SHUFFLES_PER_TASK)]
+    )

@@ -57,7 +57,9 @@ def resampled_pvalue(observed: Array | float, simulated: Array) -> Array:
     return (1 + as_extreme.sum(axis=0)) / (1 + len(simulated))
 
 
-def resampled_test(name: str, observed: float, values: list[float | None], note: str = "") -> TestResult:
+def resampled_test(
+    name: str, observed: float, values: list[float | None], note: str = ""
+) -> TestResult:
     """A test from bootstrap values, of which None marks a sample that could not be fitted."""
     simulated = np.array([value for value in values if value is not None])
     if failed := len(values) - len(simulated):

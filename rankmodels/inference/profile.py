@@ -20,7 +20,9 @@ def profile_intervals(result: FitResult, alpha: float) -> pd.DataFrame:
                 ends = [_end(result, path, name, drop, side) for side in (0, 1)]
                 intervals[".".join(map(str, (*path, name)))] = ends
     if not intervals:
-        raise ValueError("profile intervals are for a single dispersion: use conf_int() or bootstrap()")
+        raise ValueError(
+            "profile intervals are for a single dispersion: use conf_int() or bootstrap()"
+        )
     return pd.DataFrame(intervals, ["lower", "upper"]).T
 
 
@@ -28,7 +30,10 @@ def _end(result: FitResult, path: Labels, name: str, drop: float, side: int) -> 
     from scipy.optimize import brentq
 
     leaf, (rows, weights) = dict(result.fitted.leaves())[path], result.data.weighted_rows()
-    domain, held = leaf.parameters[name], leaf.copy_with(free=tuple(n for n in leaf.free if n != name))
+    domain, held = (
+        leaf.parameters[name],
+        leaf.copy_with(free=tuple(n for n in leaf.free if n != name)),
+    )
     floor = result.llf + result.fitted.log_prior() - drop
 
     def margin(value: float) -> float:
@@ -36,7 +41,9 @@ def _end(result: FitResult, path: Labels, name: str, drop: float, side: int) -> 
         return climb(model, rows, weights, result.settings).run.value - floor
 
     bound = float(np.clip(domain.bounds()[side], -1e6, 1e6))
-    inside = leaf.values[name] if np.isfinite(leaf.values[name]) else np.sign(leaf.values[name]) * LARGE
+    inside = (
+        leaf.values[name] if np.isfinite(leaf.values[name]) else np.sign(leaf.values[name]) * LARGE
+    )
     reach = 0.05 * abs(inside) + 1e-3
     while inside != bound:
         trial = min(inside + reach, bound) if side else max(inside - reach, bound)

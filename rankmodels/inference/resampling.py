@@ -34,7 +34,9 @@ def whole_counts(weights: Array) -> Array:
 def one_row_per_judge(model: RankDistribution, rows: Any, weights: Array) -> Any:
     counts = whole_counts(weights)
     if weights.sum() * model.n_items > MAX_SIMULATED_CELLS:
-        raise ValueError(f"simulating {weights.sum():,.0f} judges passes the limit of 1e8 judges × items")
+        raise ValueError(
+            f"simulating {weights.sum():,.0f} judges passes the limit of 1e8 judges × items"
+        )
     return rows.take(np.repeat(np.arange(len(rows)), counts))
 
 
@@ -81,16 +83,24 @@ class Refitter:
         """From the original estimates, and for a mixture from a few new starts as well."""
         n_starts = min(self.settings.n_starts or self.fitted.n_starts(rows), _WARM_STARTS)
         settings = replace(self.settings, n_starts=n_starts)
-        return find_maximum(self.fitted, *with_weight(rows, weights), settings, rng, self.fitted).summit
+        return find_maximum(
+            self.fitted, *with_weight(rows, weights), settings, rng, self.fitted
+        ).summit
 
 
 def replicate(
-    task: Callable[[np.random.Generator], T], result: FitResult, n_boot: int, rng: Seed, n_jobs: int | None
+    task: Callable[[np.random.Generator], T],
+    result: FitResult,
+    n_boot: int,
+    rng: Seed,
+    n_jobs: int | None,
 ) -> list[T | None]:
     """``task`` with a generator of its own each time; None where its sample has no maximum."""
     require_count("n_boot", n_boot)
     size = len(result.data.rows) * result.fitted.n_items
-    values = run_tasks(partial(_unless_unfit, task), generator(rng).spawn(n_boot), "Resamples", size, n_jobs)
+    values = run_tasks(
+        partial(_unless_unfit, task), generator(rng).spawn(n_boot), "Resamples", size, n_jobs
+    )
     if all(value is None for value in values):
         raise FitError("no resample has a maximum: the data is too sparse for this model")
     return values

@@ -20,29 +20,50 @@ _DISPLAY_DRAWS = 200_000
 def count_tables(rows: Any, weights: Array, table: str) -> list[Array]:
     """One table per question, counting only what the judges stated."""
     if isinstance(rows, MultiRows):
-        return [count_tables(part, rows.weights_of(q, weights), table)[0] for q, part in enumerate(rows.parts)]
+        return [
+            count_tables(part, rows.weights_of(q, weights), table)[0]
+            for q, part in enumerate(rows.parts)
+        ]
     return [rows.pair_counts(weights) if table == "pairwise" else rows.rank_counts(weights, False)]
 
 
 def has_law(model: RankDistribution, rows: Any, most_items: int) -> bool:
-    return isinstance(rows, Rows) and rows.is_complete and rows.attributes is None and model.n_items <= most_items
+    return (
+        isinstance(rows, Rows)
+        and rows.is_complete
+        and rows.attributes is None
+        and model.n_items <= most_items
+    )
 
 
 def expected_tables(
-    model: RankDistribution, rows: Any, weights: Array, table: str, draws: int, rng: np.random.Generator
+    model: RankDistribution,
+    rows: Any,
+    weights: Array,
+    table: str,
+    draws: int,
+    rng: np.random.Generator,
 ) -> list[Array]:
     """The means of `count_tables` for judges with these patterns, from about ``draws`` draws."""
     if has_law(model, rows, _LISTED_ITEMS):
-        return [(model.pair_law() if table == "pairwise" else model.rank_law()).table * weights.sum()]
-    copies = np.ceil(weights * max(draws / weights.sum(), min(3, 3 * len(rows) / weights.sum()))).astype(int)
+        return [
+            (model.pair_law() if table == "pairwise" else model.rank_law()).table * weights.sum()
+        ]
+    copies = np.ceil(
+        weights * max(draws / weights.sum(), min(3, 3 * len(rows) / weights.sum()))
+    ).astype(int)
     index = np.repeat(np.arange(len(rows)), copies)
-    return count_tables(model.simulate(rows.take(index), rng), weights[index] / copies[index], table)
+    return count_tables(
+        model.simulate(rows.take(index), rng), weights[index] / copies[index], table
+    )
 
 
 def standardize(observed: Array, expected: Array, table: str) -> Array:
     """Each cell as a binomial count; the small constant keeps rare cells from dominating."""
     trials = expected + expected.T if table == "pairwise" else expected.sum(axis=0)
-    return (observed - expected) / np.sqrt(expected * (1 - expected / np.maximum(trials, 1e-300)) + 0.25)
+    return (observed - expected) / np.sqrt(
+        expected * (1 - expected / np.maximum(trials, 1e-300)) + 0.25
+    )
 
 
 def residuals(result: FitResult, table: str = "pairwise") -> pd.DataFrame:
@@ -69,11 +90,22 @@ def residuals(result: FitResult, table: str = "pairwise") -> pd.DataFrame:
         means = expected_tables(model, rows, weights, table, draws, np.random.default_rng(0))
     questions = model.items if isinstance(model.items, dict) else {None: model.items}
     label, frames = tables.by_pair if table == "pairwise" else tables.by_rank, {}
-    for (key, items), observed, expected in zip(questions.items(), count_tables(rows, weights, table), means, strict=True):
-        columns = {"observed": observed, "expected": expected, "residual": standardize(observed, expected, table)}
+    for (key, items), observed, expected in zip(
+        questions.items(), count_tables(rows, weights, table), means, strict=True
+    ):
+        columns = {
+            "observed": observed,
+            "expected": expected,
+            "residual": standardize(observed, expected, table),
+        }
         cells = label(observed, items)
-        frame = pd.DataFrame({k: v.ravel() for k, v in columns.items()}, pd.MultiIndex.from_product([cells.index, cells.columns]))
-        frames[key] = frame[~np.eye(len(items), dtype=bool).ravel()] if table == "pairwise" else frame
+        frame = pd.DataFrame(
+            {k: v.ravel() for k, v in columns.items()},
+            pd.MultiIndex.from_product([cells.index, cells.columns]),
+        )
+        frames[key] = (
+            frame[~np.eye(len(items), dtype=bool).ravel()] if table == "pairwise" else frame
+        )
     frame = frames[None] if None in frames else pd.concat(frames, names=["question"])
     frame.attrs["exact"] = exact
     return frame

@@ -35,11 +35,16 @@ class Composite(RankDistribution, ABC):
             yield from (((key, *path), leaf) for path, leaf in part.leaves())
 
     def with_leaf(self, path: Labels, leaf: Any) -> Self:
-        parts = (part.with_leaf(path[1:], leaf) if key == path[0] else part for key, part in self._keyed())
+        parts = (
+            part.with_leaf(path[1:], leaf) if key == path[0] else part
+            for key, part in self._keyed()
+        )
         return self.with_parts(parts).copy_with(sizes=None)
 
     def unset(self) -> list[str]:
-        return list(dict.fromkeys([*self.free, *(name for part in self.parts for name in part.unset())]))
+        return list(
+            dict.fromkeys([*self.free, *(name for part in self.parts for name in part.unset())])
+        )
 
     def judge_attributes_for(self, data: Any) -> pd.DataFrame | None:
         tables = [t for part in self.parts if (t := part.judge_attributes_for(data)) is not None]
@@ -58,7 +63,10 @@ class Composite(RankDistribution, ABC):
 
     def vector_sizes(self) -> list[int]:
         if self.__dict__.get("sizes") is None:
-            self.__dict__["sizes"] = [len(super().vector()), *(len(part.vector()) for part in self.parts)]
+            self.__dict__["sizes"] = [
+                len(super().vector()),
+                *(len(part.vector()) for part in self.parts),
+            ]
         return self.__dict__["sizes"]
 
     def with_vector(self, vector: Array) -> Self:

@@ -1,5 +1,8 @@
 """The design matrix of a rank-ordered logit: a formula over judges × items."""
 
+import re
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -25,18 +28,28 @@ class Design:
         judges: pd.DataFrame,
     ) -> None:
         from formulaic import model_matrix
+        from formulaic.errors import FormulaicError
 
         self.formula, self.levels, self.columns = formula, levels, list(judges.columns)
         table = pd.DataFrame(index=range(len(items)))
         if item_attributes is not None:
             lacking = [item for item in items if item not in item_attributes.index]
             if lacking or not item_attributes.index.is_unique:
-                raise ValueError(f"item_attributes needs one row for each item, and lacks {lacking[:10]}")
-            used = [name for name in item_attributes.columns if name in _variables(formula)]
+                raise ValueError(
+                    f"item_attributes needs one row for each item, and lacks {lacking[:10]}"
+                )
+            used = [
+                name
+                for name in item_attributes.columns
+                if name in _variables(formula, item_attributes.columns)
+            ]
             table = _filled(item_attributes.loc[list(items), used], "item_attributes")
         self.item_table = table.reset_index(drop=True).assign(item=pd.Categorical(items, levels))
         # The intercept is kept while coding, so that factors lose a level as they do in R.
-        built = model_matrix(formula, self._pairs(judges), context={}, na_action="raise")
+        try:
+            built = model_matrix(formula, self._pairs(judges), context={}, na_action="raise")
+        except FormulaicError as error:
+            raise ValueError(f"the formula cannot be evaluated: {error}") from None
         self.spec = built.model_spec
         values = _finite(built).reshape(len(judges), len(items), -1)
         within = (values - values[:, :1]).reshape(-1, values.shape[2])
@@ -45,12 +58,15 @@ class Design:
         self.spread = np.abs(within[:, self.kept]).max(axis=0)
 
     @staticmethod
-    def judge_columns(formula: str, item_attributes: pd.DataFrame | None, judges: pd.DataFrame) -> list[str]:
+    def judge_columns(
+        formula: str, item_attributes: pd.DataFrame | None, judges: pd.DataFrame
+    ) -> list[str]:
         """The formula's variables that describe judges."""
         of_items = {"item", *(() if item_attributes is None else item_attributes.columns)}
-        if both := [name for name in _variables(formula) if name in of_items and name in judges.columns]:
+        variables = _variables(formula, judges.columns)
+        if both := [name for name in variables if name in of_items and name in judges.columns]:
             raise ValueError(f"{both} describe both items and judges: rename one of each")
-        names = [name for name in _variables(formula) if name not in of_items]
+        names = [name for name in variables if name not in of_items]
         if lacking := [name for name in names if name not in judges.columns]:
             raise ValueError(
                 f"the formula uses {lacking}, but the items have {sorted(map(str, of_items))} and "
@@ -80,9 +96,10 @@ class Design:
                     f"use it in an interaction, such as item:{term}"
                 )
             block = within[:, columns][:, ::-1] / np.where(scale, scale, 1)[::-1]
-            gram, own = block.T @ block, []
+            gram = block.T @ block
+            own: list[int] = []
             for i in range(len(columns)):
-                if np.linalg.matrix_rank(gram[np.ix_([*own, i], [*own, i])], rtol=1e-11) > len(own):
+                if np.linalg.matrix_rank(gram[[*own, i]][:, [*own, i]], rtol=1e-11) > len(own):
                     own.append(i)
             kept += sorted(columns[::-1][i] for i in own)
         if not kept:
@@ -91,43 +108,54 @@ class Design:
 
     def matrix(self, judges: Any) -> Array:
         """``[judge, item, column]`` covariates."""
-        import warnings
-
         from formulaic.errors import DataMismatchWarning
 
         require_columns(judges, self.columns)
         codes = [pd.factorize(judges[name])[0] for name in self.columns]
-        first, inverse = distinct_rows(np.array([np.zeros(len(judges), int), *codes]).T, len(judges))
+        first, inverse = distinct_rows(
+            np.array([np.zeros(len(judges), int), *codes]).T, len(judges)
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("error", DataMismatchWarning)
             try:
                 built = self.spec.get_model_matrix(self._pairs(judges.iloc[first]), context={})
             except DataMismatchWarning as mismatch:
-                raise ValueError(f"a judge has a level that the fit did not see: {mismatch}") from None
+                raise ValueError(
+                    f"a judge has a level that the fit did not see: {mismatch}"
+                ) from None
         return _finite(built)[:, self.kept].reshape(len(first), len(self.item_table), -1)[inverse]
 
 
-def _variables(formula: str) -> list[str]:
+def _variables(formula: str, columns: Iterable[Any]) -> list[str]:
+    """The names that a formula needs. formulaic overlooks those inside ``scale`` and the like."""
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
     if "~" in formula.lstrip(" ~"):
-        raise ValueError("give only the right-hand side of the formula: the rankings are the response")
+        raise ValueError(
+            "give only the right-hand side of the formula: the rankings are the response"
+        )
     try:
-        return sorted(map(str, Formula(formula).required_variables))
+        required = set(map(str, Formula(formula).required_variables))
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"the formula cannot be read: {error}") from None
+    mentioned = {word.strip("`") for word in re.findall(r"`[^`]+`|\w+\b(?!\s*[(=])", formula)}
+    return sorted(required | (mentioned & set(columns)))
 
 
 def _filled(table: pd.DataFrame, name: str) -> pd.DataFrame:
     if table.isna().any(axis=None):
         cell = where(table, *np.argwhere(table.isna().to_numpy())[0])
-        raise ValueError(f"{name} is blank at {cell}: fill it in, or leave that row out of the data")
+        raise ValueError(
+            f"{name} is blank at {cell}: fill it in, or leave that row out of the data"
+        )
     return table
 
 
 def _finite(built: Any) -> Array:
     values = np.asarray(built, float)
     if not np.isfinite(values).all():
-        raise ValueError(f"{built.columns[np.argwhere(~np.isfinite(values))[0, 1]]} is not always finite")
+        raise ValueError(
+            f"{built.columns[np.argwhere(~np.isfinite(values))[0, 1]]} is not always finite"
+        )
     return values

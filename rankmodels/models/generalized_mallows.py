@@ -51,7 +51,7 @@ class GeneralizedMallows(RankDistribution):
     Examples
     --------
     >>> rm.fit(GeneralizedMallows(), rm.datasets.load("rugby")).params.round(2).tolist()
-    [0.66, 0.3, 0.62]
+    [0.0, 0.73, 1.1]
     """
 
     parameters: ClassVar[dict[str, Domain]] = {"center": Center(), "theta": Concentrations()}
@@ -120,7 +120,9 @@ class GeneralizedMallows(RankDistribution):
     def _pattern(self, order: Array, group: Group, ranks: Array) -> tuple[Array, Array, Array]:
         """For each centre and row: log-probability replicates, the gradient in θ, and whose θ."""
         k, theta = len(group), self._theta()
-        held = np.arange(k) if k == self.n_items else np.sort(ranks[:, order], axis=2).reshape(-1, k)
+        held = (
+            np.arange(k) if k == self.n_items else np.sort(ranks[:, order], axis=2).reshape(-1, k)
+        )
         log_normalizer, means = self._stages.normalizer(theta[held])
         summed = self._sum(relative_orders(order, ranks), group, theta[held])
         log_p = summed[:, :-k] - np.reshape(log_normalizer, (-1, 1))
@@ -143,8 +145,12 @@ class GeneralizedMallows(RankDistribution):
             step = max(1, 100_000 // order.size)
             for start in range(0, len(centers), step):
                 checkpoint()
-                log_p = completions.log_mean(self._pattern(order, group, ranks[start : start + step])[0])
-                scores[start : start + step] += np.maximum(log_p, -_ENDLESS).reshape(-1, len(index)) @ weights[index]
+                log_p = completions.log_mean(
+                    self._pattern(order, group, ranks[start : start + step])[0]
+                )
+                scores[start : start + step] += (
+                    np.maximum(log_p, -_ENDLESS).reshape(-1, len(index)) @ weights[index]
+                )
         return scores
 
     def estimate(self, rows: Rows) -> Estimate:
@@ -173,7 +179,10 @@ class GeneralizedMallows(RankDistribution):
             return self
         if (rows.size < self.n_items).any():
             return super().m_step(rows, weights)
-        means = self._stages.normalizer(self._theta())[1] - np.einsum("r,rk->k", weights, gradient) / total
+        means = (
+            self._stages.normalizer(self._theta())[1]
+            - np.einsum("r,rk->k", weights, gradient) / total
+        )
         if self._stages.fit_is_exact:
             return self.replace(theta=self._stages.fit(means)[: self._n_thetas()])
 
@@ -181,10 +190,17 @@ class GeneralizedMallows(RankDistribution):
             log_normalizer, fitted = self._stages.normalizer(theta)
             return float(-theta @ means - log_normalizer), fitted - means
 
-        return self.replace(theta=optimize.maximize(complete_data, self.vector(), self.ranges(), 200)[0])
+        return self.replace(
+            theta=optimize.maximize(complete_data, self.vector(), self.ranges(), 200)[0]
+        )
 
     def move(self, rows: Rows, weights: Array, search: Search) -> Move:
-        if "center" not in self.free or not rows.is_complete or search.frequent or not weights.sum() > 0:
+        if (
+            "center" not in self.free
+            or not rows.is_complete
+            or search.frequent
+            or not weights.sum() > 0
+        ):
             return super().move(rows, weights, search)
         mean_terms, cost = self._stages.mean_terms(rows, weights)
         m, current = self.n_items, self.values["center"]
@@ -195,9 +211,18 @@ class GeneralizedMallows(RankDistribution):
         def profile(centers: Array) -> Array:
             means = mean_terms(centers)
             theta = best_theta(means)
-            return -weights.sum() * ((theta * means).sum(axis=1) + self._stages.normalizer(theta)[0])
+            return -weights.sum() * (
+                (theta * means).sum(axis=1) + self._stages.normalizer(theta)[0]
+            )
 
-        landscape = local.Landscape(profile, generic.hints(rows, weights), cost, 5e5, sweep_ns=2e7 * max(1, m / 10) ** 3, restart_ns=2e7 * max(1, m / 10))
+        landscape = local.Landscape(
+            profile,
+            generic.hints(rows, weights),
+            cost,
+            5e5,
+            sweep_ns=2e7 * max(1, m / 10) ** 3,
+            restart_ns=2e7 * max(1, m / 10),
+        )
         if search.quick:
             optimum = Optimum(local.quick_search(landscape, current)[None], False)
         elif self.distance == "kendall" and m <= _PROVED_KENDALL_ITEMS:
@@ -213,7 +238,9 @@ class GeneralizedMallows(RankDistribution):
             return Move(self, optimum.proved, optimum.centers)
         model = self.replace(center=optimum.centers[0])
         if "theta" in self.free:
-            model = model.replace(theta=best_theta(mean_terms(optimum.centers[:1]))[0, : self._n_thetas()])
+            model = model.replace(
+                theta=best_theta(mean_terms(optimum.centers[:1]))[0, : self._n_thetas()]
+            )
         if not self._stages.fit_is_exact:
             model = model.m_step(model.e_step(rows)[1], weights)
             if model.objective(rows, weights) < self.objective(rows, weights):
@@ -227,7 +254,9 @@ class GeneralizedMallows(RankDistribution):
         subset, item = np.nonzero(members)
         means = (members @ rows.pair_counts(weights))[subset, item] / weights.sum()
         size = members.sum(axis=1)[subset]
-        theta = stages.fit_geometric(size, means) if "theta" in self.free else self._theta()[m - size]
+        theta = (
+            stages.fit_geometric(size, means) if "theta" in self.free else self._theta()[m - size]
+        )
         cost = np.zeros(members.shape)
         cost[subset, item] = theta * means + stages.log_geometric_sum(size, theta)
         return best_by_stages(cost, 1e-12)

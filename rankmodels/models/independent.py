@@ -39,7 +39,7 @@ class Independent(Composite):
         super().__init__()
         by_name = isinstance(model, Mapping)
         parts = require_models(model.values() if isinstance(model, Mapping) else [model])
-        self.__dict__.update(parts=parts, questions=tuple(model) if by_name else None)  # type: ignore[arg-type]
+        self.__dict__.update(parts=parts, questions=tuple(model) if by_name else None)
         if by_name and all(part.items is not None for part in parts):
             self.__dict__["items"] = {key: part.items for key, part in self._keyed()}
 
@@ -66,9 +66,13 @@ class Independent(Composite):
 
     def bind(self, items: Any) -> Self:
         if not isinstance(items, dict):
-            raise TypeError("Independent is for MultiRankings; for one question use the model itself")
+            raise TypeError(
+                "Independent is for MultiRankings; for one question use the model itself"
+            )
         if self.questions is not None and set(self.questions) != set(items):
-            raise ValueError(f"the models are for {list(self.questions)}, but the questions are {list(items)}")
+            raise ValueError(
+                f"the models are for {list(self.questions)}, but the questions are {list(items)}"
+            )
         parts = tuple(self[question].bind(labels) for question, labels in items.items())
         return self.copy_with(parts=parts, questions=tuple(items), items=items)
 
@@ -82,50 +86,75 @@ class Independent(Composite):
         return {key: part.mode() for key, part in self.working_copy().labelled()._keyed()}
 
     def pairwise_probabilities(self) -> dict[Hashable, Any]:
-        return {key: part.pairwise_probabilities() for key, part in self.working_copy().labelled()._keyed()}
+        return {
+            key: part.pairwise_probabilities()
+            for key, part in self.working_copy().labelled()._keyed()
+        }
 
     def rank_probabilities(self) -> dict[Hashable, Any]:
-        return {key: part.rank_probabilities() for key, part in self.working_copy().labelled()._keyed()}
+        return {
+            key: part.rank_probabilities() for key, part in self.working_copy().labelled()._keyed()
+        }
 
-    def _each(self, rows: MultiRows, weights: Array) -> Iterator[tuple[RankDistribution, Rows, Array]]:
+    def _each(
+        self, rows: MultiRows, weights: Array
+    ) -> Iterator[tuple[RankDistribution, Rows, Array]]:
         for question, part in enumerate(self.parts):
             yield part, rows.parts[question], rows.weights_of(question, weights)
 
     def estimate(self, rows: MultiRows) -> Estimate:
         estimates = [part.estimate(own) for part, own in zip(self.parts, rows.parts, strict=True)]
         errors = [(q, each.errors) for q, each in enumerate(estimates) if each.errors is not None]
-        total = sum(e[rows.codes[q]] * (rows.codes[q] >= 0)[:, None] for q, e in errors) if errors else None
+        total = (
+            np.sum([e[rows.codes[q]] * (rows.codes[q] >= 0)[:, None] for q, e in errors], axis=0)
+            if errors
+            else None
+        )
         return Estimate(rows.add_up([each.log_p for each in estimates]), total)
+
+    def cost_ns(self, rows: MultiRows) -> float:
+        return sum(part.cost_ns(own) for part, own in zip(self.parts, rows.parts, strict=True))
 
     def draw_rows(self, n: int, rng: np.random.Generator) -> MultiRows:
         answers = [part.draw_rows(n, rng) for part in self.parts]
         return MultiRows.of_answers(answers, np.ones((len(answers), n), bool))
 
     def simulate(self, rows: MultiRows, rng: np.random.Generator) -> MultiRows:
-        asked = [own.take(codes[codes >= 0]) for own, codes in zip(rows.parts, rows.codes, strict=True)]
-        answers = [part.simulate(own, rng) if len(own) else own for part, own in zip(self.parts, asked, strict=True)]
+        asked = [
+            own.take(codes[codes >= 0]) for own, codes in zip(rows.parts, rows.codes, strict=True)
+        ]
+        answers = [
+            part.simulate(own, rng) if len(own) else own
+            for part, own in zip(self.parts, asked, strict=True)
+        ]
         return MultiRows.of_answers(answers, rows.codes >= 0)
 
     def require_maximum(self, rows: MultiRows, weights: Array) -> None:
-        for question, (part, *own) in zip(self.questions, self._each(rows, weights), strict=True):
+        for question, (part, own, w) in zip(self.questions, self._each(rows, weights), strict=True):
             try:
-                part.require_maximum(*own)
+                part.require_maximum(own, w)
             except FitError as error:
                 raise FitError(f"question {question!r}: {error}") from None
 
     def start(self, rows: MultiRows, weights: Array) -> Self:
-        return self.with_parts(part.start(*own) for part, *own in self._each(rows, weights))
+        return self.with_parts(part.start(own, w) for part, own, w in self._each(rows, weights))
 
     def n_starts(self, rows: MultiRows) -> int:
         return max(part.n_starts(own) for part, own in zip(self.parts, rows.parts, strict=True))
 
     def random_start(self, rows: MultiRows, weights: Array, rng: np.random.Generator) -> Self:
-        return self.with_parts(part.random_start(own, w, rng) for part, own, w in self._each(rows, weights))
+        return self.with_parts(
+            part.random_start(own, w, rng) for part, own, w in self._each(rows, weights)
+        )
 
     def escape(self, rows: MultiRows, weights: Array, rng: np.random.Generator) -> Self | None:
         chosen = int(rng.integers(len(self.parts)))
-        changed = self.parts[chosen].escape(rows.parts[chosen], rows.weights_of(chosen, weights), rng)
-        return self.with_parts(changed if changed and q == chosen else p for q, p in enumerate(self.parts))
+        changed = self.parts[chosen].escape(
+            rows.parts[chosen], rows.weights_of(chosen, weights), rng
+        )
+        return self.with_parts(
+            changed if changed and q == chosen else p for q, p in enumerate(self.parts)
+        )
 
     def e_step(self, rows: MultiRows) -> tuple[Array, Any]:
         steps = [part.e_step(own) for part, own in zip(self.parts, rows.parts, strict=True)]
@@ -148,7 +177,9 @@ class Independent(Composite):
         )
 
     def score(self, rows: MultiRows, weights: Array) -> tuple[float, Array]:
-        values, gradients = zip(*(part.score(*own) for part, *own in self._each(rows, weights)), strict=True)
+        values, gradients = zip(
+            *(part.score(own, w) for part, own, w in self._each(rows, weights)), strict=True
+        )
         return sum(values), np.concatenate(gradients)
 
     def arranged(self) -> Self:
@@ -160,4 +191,8 @@ class Independent(Composite):
 
     def cautions(self, rows: MultiRows, weights: Array) -> list[str]:
         each = zip(self.questions, self._each(rows, weights), strict=True)
-        return [f"Question {key!r}: {text}" for key, (part, *own) in each for text in part.cautions(*own)]
+        return [
+            f"Question {key!r}: {text}"
+            for key, (part, own, w) in each
+            for text in part.cautions(own, w)
+        ]

@@ -36,7 +36,10 @@ def comparisons(k: int, linear: bool) -> Array:
             probe = low if linear else (low + high) // 2
             compared[size, at, turn] = np.where(low < high, probe + (probe >= at), -1)
             searching, ahead = low < high, at <= probe
-            low, high = np.where(searching & ~ahead, probe + 1, low), np.where(searching & ahead, probe, high)
+            low, high = (
+                np.where(searching & ~ahead, probe + 1, low),
+                np.where(searching & ahead, probe, high),
+            )
     return compared
 
 
@@ -123,15 +126,21 @@ class Insertion(SortFamily):
                 sums = kernels.tied_sums(forward, blocks, right, wrong, memory)
         else:
             with scratch(LANES * (2 ** (k - 1) + 1)) as memory:
-                sums = kernels.complete_sums(forward, blocks, right, wrong, comparisons(k, self.linear), self.linear, memory)
+                sums = kernels.complete_sums(
+                    forward, blocks, right, wrong, comparisons(k, self.linear), self.linear, memory
+                )
         return np.log(sums.reshape(-1)[: n * len(ts)].reshape(n, len(ts))) - math.lgamma(k + 1)
 
-    def log_replicates(self, relative: Array, group: Group, ts: Array, seeds: Array | None = None) -> Array:
+    def log_replicates(
+        self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
+    ) -> Array:
         if self.refine(group) != group or n_states(group) <= self.max_states:
             return super().log_replicates(relative, group, ts)
         n, k = relative.shape
         # Without seeds these are completions of other rows, and their errors average out.
-        affordable = np.clip(_PASS_BUDGET_NS / (n * self._particle_ns(k)), _FEWEST_PARTICLES, _MOST_PARTICLES)
+        affordable = np.clip(
+            _PASS_BUDGET_NS / (n * self._particle_ns(k)), _FEWEST_PARTICLES, _MOST_PARTICLES
+        )
         particles = self.n_particles or (4 * REPLICATES if seeds is None else int(affordable))
         seeds = row_seeds(relative) if seeds is None else seeds
         forward, blocks = self._forward(relative, group, k)
@@ -139,7 +148,12 @@ class Insertion(SortFamily):
         anchor = np.clip(np.round(ts[0] * 4) / 4, -600 / k, 600 / k)
         per_island = -(-particles // REPLICATES)
         log_weight, good, bad = _particles(
-            forward.tobytes(), blocks.tobytes(), seeds.tobytes(), float(anchor), self.linear, per_island
+            forward.tobytes(),
+            blocks.tobytes(),
+            seeds.tobytes(),
+            float(anchor),
+            self.linear,
+            per_island,
         )
         costs = np.log(right_and_wrong(ts)).T
         sums = [log_mean(log_weight + good * p + bad * q) for p, q in costs]
@@ -160,7 +174,9 @@ class Insertion(SortFamily):
         return 5.0
 
     def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
-        drawn = draw_with(kernels.sample_insertion, n, rng, 20 * k, k, 1 / (1 + np.exp(-t)), self.linear)
+        drawn = draw_with(
+            kernels.sample_insertion, n, rng, 20 * k, k, 1 / (1 + np.exp(-t)), self.linear
+        )
         return self._forward(drawn, groups.untied(k), k)[0]
 
     def can_sample_comparisons(self, group: Group) -> bool:
@@ -171,7 +187,9 @@ class Insertion(SortFamily):
     ) -> Array:
         forward, blocks = self._forward(ranks, group, m)
         compared = comparisons(len(group), self.linear)
-        gains = insertion_smc.insertion_move_gains(forward, blocks, weights, m, p, compared, self.linear, n, seeds)
+        gains = insertion_smc.insertion_move_gains(
+            forward, blocks, weights, m, p, compared, self.linear, n, seeds
+        )
         return gains[::-1, ::-1] if self.direction == "backward" else gains
 
     def _laws(self, k: int, t: float) -> tuple[Array | None, Array | None]:

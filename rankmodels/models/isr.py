@@ -65,9 +65,13 @@ class ISR(NoisySort):
         items: Iterable[Hashable] | None = None,
     ) -> None:
         if insertion not in ("forward", "backward", "binary"):
-            raise ValueError(f"insertion must be 'forward', 'backward' or 'binary', not {insertion!r}")
+            raise ValueError(
+                f"insertion must be 'forward', 'backward' or 'binary', not {insertion!r}"
+            )
         if not 1 <= max_states <= 2**24:
-            raise ValueError(f"max_states must be from 1 to 2**24 (1 GB a thread), not {max_states!r}")
+            raise ValueError(
+                f"max_states must be from 1 to 2**24 (1 GB a thread), not {max_states!r}"
+            )
         if n_particles is not None and not 16 <= n_particles <= 2**17:
             raise ValueError(f"n_particles must be from 16 to 2**17, not {n_particles!r}")
         self.set_options(insertion=insertion, max_states=int(max_states), n_particles=n_particles)
@@ -91,7 +95,9 @@ class ISR(NoisySort):
            good  bad
         0     1    2
         """
-        model = self.copy_with(free=tuple(set(self.free) - {"p"})).working_copy(_complete(data).items)
+        model = self.copy_with(free=tuple(set(self.free) - {"p"})).working_copy(
+            _complete(data).items
+        )
         presented = ISR(Center().check("order", order)).bind(data.items).values["center"]
         counts = Arrivals(model.family, data.rows, model.values["center"]).count(presented)
         return pd.DataFrame(counts.T[data.inverse], data.index, ["good", "bad"])
@@ -126,7 +132,9 @@ class ISR(NoisySort):
 
         model, m = self.working_copy(_complete(data).items), data.n_items
         if m > _POSTERIOR_ITEMS:
-            raise ValueError(f"the posterior lists all orders, so it takes at most {_POSTERIOR_ITEMS} items")
+            raise ValueError(
+                f"the posterior lists all orders, so it takes at most {_POSTERIOR_ITEMS} items"
+            )
         orders = all_orders(m)[all_orders(m)[:, 0] <= all_orders(m)[:, min(1, m - 1)]]
         arrivals = Arrivals(model.family, data.rows, model.values["center"])
         good, bad = arrivals.totals(orders, data.counts)

@@ -29,7 +29,9 @@ class Coefficients(Domain):
     def check(self, name: str, given: Any) -> tuple[tuple[str, float], ...]:
         if not isinstance(given, Mapping | pd.Series):
             raise TypeError(f"{name} must be a dict or Series from column names to numbers")
-        return tuple((column, Real(-1e300, 1e300).check(name, value)) for column, value in given.items())
+        return tuple(
+            (column, Real(-1e300, 1e300).check(name, value)) for column, value in given.items()
+        )
 
     def encode(self, given: Any, items: Labels) -> Array:
         return np.array([value for _, value in given])
@@ -86,9 +88,13 @@ class RankOrderedLogit(RankDistribution):
         items: Iterable[Hashable] | None = None,
     ) -> None:
         tables = {"item_attributes": item_attributes, "judge_attributes": judge_attributes}
-        if not isinstance(formula, str) or not all(isinstance(t, pd.DataFrame | None) for t in tables.values()):
+        if not isinstance(formula, str) or not all(
+            isinstance(t, pd.DataFrame | None) for t in tables.values()
+        ):
             raise TypeError("the formula must be text, and the attributes DataFrames")
-        self.set_options(formula=formula, **{k: None if t is None else t.copy() for k, t in tables.items()})
+        self.set_options(
+            formula=formula, **{k: None if t is None else t.copy() for k, t in tables.items()}
+        )
         super().__init__(coefficients, items=items)
 
     @property
@@ -100,18 +106,24 @@ class RankOrderedLogit(RankDistribution):
 
     def judge_attributes_for(self, data: Any) -> pd.DataFrame:
         """A fitted model reads new data's own attributes; the given table serves otherwise."""
-        given = None if self.judge_attributes is None else self._judge_columns(self.judge_attributes)
+        given = (
+            None if self.judge_attributes is None else self._judge_columns(self.judge_attributes)
+        )
         if given is None or (not self.free and set(given.columns) <= set(data.attributes.columns)):
             return self._judge_columns(data.attributes)
         return data.match(given, "judge_attributes") if given.shape[1] else data.attributes[[]]
 
     def meet(self, rows: Rows) -> Self:
         assert rows.attributes is not None
-        fitted_to = rows.attributes if self.free or self.judge_attributes is None else self.judge_attributes
+        fitted_to = (
+            rows.attributes if self.free or self.judge_attributes is None else self.judge_attributes
+        )
         return self._with_design(self._judge_columns(fitted_to))
 
     def _with_design(self, judges: pd.DataFrame) -> Self:
-        design = Design(self.formula, self.items, self.levels or self.items, self.item_attributes, judges)
+        design = Design(
+            self.formula, self.items, self.levels or self.items, self.item_attributes, judges
+        )
         model = self.copy_with(design=design, options={**self.options, "judge_attributes": judges})
         if self.free:
             return model
@@ -125,7 +137,9 @@ class RankOrderedLogit(RankDistribution):
 
     def labelled(self) -> Self:
         named = dict(zip(self.design.names, self.values["coefficients"].tolist(), strict=True))
-        return type(self)(**{**self.arguments(), "coefficients": named, "items": self.design.levels})
+        return type(self)(
+            **{**self.arguments(), "coefficients": named, "items": self.design.levels}
+        )
 
     def layout(self) -> Layout:
         layout = super().layout()
@@ -135,11 +149,15 @@ class RankOrderedLogit(RankDistribution):
         """Each judge's worths, which are the chances of being ranked first. By default for the
         judges of the fit. `for_judge` gives one judge's whole distribution.
         """
-        fitted_to = pd.DataFrame(index=[0]) if self.judge_attributes is None else self.judge_attributes
+        fitted_to = (
+            pd.DataFrame(index=[0]) if self.judge_attributes is None else self.judge_attributes
+        )
         model = self.working_copy()._with_design(self._judge_columns(fitted_to))
         judges = fitted_to if judge_attributes is None else judge_attributes
         worth = model._worths(model.design.matrix(judges))
-        return pd.DataFrame(worth / worth.sum(axis=1, keepdims=True), judges.index, label_index(self.items))
+        return pd.DataFrame(
+            worth / worth.sum(axis=1, keepdims=True), judges.index, label_index(self.items)
+        )
 
     def for_judge(self, **attributes: Any) -> PlackettLuce:
         """The distribution of a judge with these attributes."""
@@ -177,8 +195,14 @@ class RankOrderedLogit(RankDistribution):
             layout = LuceRows.of(Rows(*rows.filled, rows.size, rows.n_items))
             order = layout.rows.order
             order = np.where(order < 0, order[:, :1], order)
-            rows.memo[self.design] = layout, self.design.matrix(rows.attributes)[layout.source[:, None], order]
+            rows.memo[self.design] = (
+                layout,
+                self.design.matrix(rows.attributes)[layout.source[:, None], order],
+            )
         return rows.memo[self.design]
+
+    def cost_ns(self, rows: Rows) -> float:
+        return LuceRows.of(rows).cost_ns
 
     def estimate(self, rows: Rows) -> Estimate:
         layout, matrix = self._slots(rows)
@@ -207,12 +231,18 @@ class RankOrderedLogit(RankDistribution):
 
     def _flattest(self, rows: Rows, weights: Array) -> tuple[float, list[str]]:
         """The least curvature in any direction, relative to that at 0, and the columns in it."""
-        at_zero = self.replace(**self.initial_values(rows, weights))._curvature(rows, weights).diagonal()
+        at_zero = (
+            self.replace(**self.initial_values(rows, weights))._curvature(rows, weights).diagonal()
+        )
         scale = np.sqrt(np.maximum(at_zero, 1e-12 * self.design.spread**2 * weights.sum()))
         curvature = self._curvature(rows, weights) / np.outer(scale, scale)
         values, vectors = np.linalg.eigh(curvature)
         direction = np.abs(vectors[:, 0])
-        return values[0], [n for n, x in zip(self.design.names, direction, strict=True) if x > 0.1 * direction.max()]
+        return values[0], [
+            n
+            for n, x in zip(self.design.names, direction, strict=True)
+            if x > 0.1 * direction.max()
+        ]
 
     def require_maximum(self, rows: Rows, weights: Array) -> None:
         if self.free:
@@ -228,4 +258,6 @@ class RankOrderedLogit(RankDistribution):
 
     def simulate(self, rows: Rows, rng: np.random.Generator) -> Rows:
         worth = self._worths(self.design.matrix(rows.attributes))
-        return generic.redraw(rows, lambda index, present: race(worth[index[:, None], present], present, rng))
+        return generic.redraw(
+            rows, lambda index, present: race(worth[index[:, None], present], present, rng)
+        )

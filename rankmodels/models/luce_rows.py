@@ -72,14 +72,16 @@ class LuceRows:
         def work(part: slice) -> tuple[Array, ...]:
             return luce_terms(slots[part], self.rows.group[part], self.count[part], level)[:2]
 
-        parts = map_slices(work, len(slots), 3.0 * slots.shape[1] + self._tie_cost_ns)
-        log_p, gradient = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        parts = map_slices(work, len(slots), self.cost_ns / len(slots))
+        log_p, gradient = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
         return log_p, gradient
 
     @cached_property
-    def _tie_cost_ns(self) -> float:
+    def cost_ns(self) -> float:
         tied = (self.rows.group != np.arange(self.rows.group.shape[1])) & (self.chosen[:, :-1] > 0)
-        return 3000 * tied.sum() / len(self.rows)
+        return 3.0 * self.chosen.size + 3000.0 * tied.sum()
 
     def curvatures(self, slots: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Gradients and Hessians by slot, a cache-sized run of rows at a time."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.domains import Domain, Proportions
 from rankmodels.distribution.marginals import Law
 from rankmodels.errors import FitError
+from rankmodels.models import mixture_search
 from rankmodels.models.composite import Composite, require_models
 
 MAX_COMPONENTS = 200
@@ -56,7 +57,9 @@ class Mixture(Composite):
     ) -> None:
         k = len(model) if isinstance(model, Sequence) and n_components is None else n_components
         if not isinstance(k, int | np.integer) or not 1 <= k <= MAX_COMPONENTS:
-            raise ValueError(f"n_components must be a whole number from 1 to {MAX_COMPONENTS}, not {k!r}")
+            raise ValueError(
+                f"n_components must be a whole number from 1 to {MAX_COMPONENTS}, not {k!r}"
+            )
         parts = require_models(model if isinstance(model, Sequence) else [model] * k)
         self.__dict__["parts"] = parts
         super().__init__(proportions)
@@ -92,47 +95,62 @@ class Mixture(Composite):
 
     def bind(self, items: Any) -> Self:
         values = {name: np.array(value) for name, value in self.given.items()}
-        return self.copy_with(items=items, values=values).with_parts(p.bind(items) for p in self.parts)
+        return self.copy_with(items=items, values=values).with_parts(
+            p.bind(items) for p in self.parts
+        )
 
     def meet(self, rows: Any) -> Self:
         return self.with_parts(part.meet(rows) for part in self.parts)
 
     def labelled(self) -> Self:
-        return type(self)([part.labelled() for part in self.parts], proportions=self._shares())
+        return type(self)([part.labelled() for part in self.parts], proportions=self.shares())
 
     def wrap(self, rows: Any) -> Any:
         return self.parts[0].wrap(rows)
 
-    def _shares(self) -> Array:
+    def shares(self) -> Array:
         return self.values["proportions"]
 
-    def _posterior(self, rows: Any) -> tuple[Array, Array]:
-        return posterior(np.array([part.log_rows(rows) for part in self.parts]), self._shares())
+    def posterior(self, rows: Any) -> tuple[Array, Array]:
+        return posterior(np.array([part.log_rows(rows) for part in self.parts]), self.shares())
+
+    def cost_ns(self, rows: Any) -> float:
+        return sum(part.cost_ns(rows) for part in self.parts)
 
     def responsibilities(self, rows: Any) -> Array:
-        return self._posterior(rows)[1]
+        return self.posterior(rows)[1]
 
     def estimate(self, rows: Any) -> Estimate:
         estimates = [part.estimate(rows) for part in self.parts]
-        log_p, shares = posterior(np.array([each.log_p for each in estimates]), self._shares())
-        errors = [r[:, None] * e.errors for r, e in zip(shares, estimates, strict=True) if e.errors is not None]
+        log_p, shares = posterior(np.array([each.log_p for each in estimates]), self.shares())
+        errors = [
+            r[:, None] * e.errors
+            for r, e in zip(shares, estimates, strict=True)
+            if e.errors is not None
+        ]
         return Estimate(log_p, np.sum(errors, axis=0) if errors else None)
 
-    def _by_component(self, n: int, draw: Callable[[Any, Array], Any], rng: np.random.Generator) -> Any:
-        labels = rng.choice(len(self.parts), n, p=self._shares())
+    def _by_component(
+        self, n: int, draw: Callable[[Any, Array], Any], rng: np.random.Generator
+    ) -> Any:
+        labels = rng.choice(len(self.parts), n, p=self.shares())
         members = [np.flatnonzero(labels == k) for k in range(len(self.parts))]
-        pieces = [draw(part, index) for part, index in zip(self.parts, members, strict=True) if len(index)]
+        pieces = [
+            draw(part, index) for part, index in zip(self.parts, members, strict=True) if len(index)
+        ]
         return type(pieces[0]).stack(pieces).take(np.argsort(np.concatenate(members)))
 
     def draw_rows(self, n: int, rng: np.random.Generator) -> Any:
         return self._by_component(n, lambda part, index: part.draw_rows(len(index), rng), rng)
 
     def simulate(self, rows: Any, rng: np.random.Generator) -> Any:
-        drawn = self._by_component(len(rows), lambda part, index: part.simulate(rows.take(index), rng), rng)
+        drawn = self._by_component(
+            len(rows), lambda part, index: part.simulate(rows.take(index), rng), rng
+        )
         return drawn.with_attributes(rows.attributes)
 
     def _average(self, laws: list[Law]) -> Law:
-        table = np.tensordot(self._shares(), [law.table for law in laws], 1)
+        table = np.tensordot(self.shares(), [law.table for law in laws], 1)
         return Law(table, min((law.n_draws for law in laws if law.n_draws), default=0))
 
     def pair_law(self) -> Law:
@@ -162,75 +180,45 @@ class Mixture(Composite):
 
     def require_maximum(self, rows: Any, weights: Array) -> None:
         if len(self.parts) > (distinct := np.count_nonzero(weights)) and self.unset():
-            raise FitError(f"{len(self.parts)} clusters cannot be told apart in {distinct} distinct rows")
+            raise FitError(
+                f"{len(self.parts)} clusters cannot be told apart in {distinct} distinct rows"
+            )
         for kind in np.unique(self.kinds):
             self.parts[kind].require_maximum(rows, weights)
 
-    def _with_shares(self, shares: Array) -> Self:
-        return self.replace(proportions=shares / shares.sum()) if self.free and shares.sum() > 0 else self
+    def with_shares(self, shares: Array) -> Self:
+        return (
+            self.replace(proportions=shares / shares.sum())
+            if self.free and shares.sum() > 0
+            else self
+        )
 
     def start(self, rows: Any, weights: Array) -> Self:
         if len(self.parts) == 1:
-            return self._with_shares(np.ones(1)).with_parts([self.parts[0].start(rows, weights)])
+            return self.with_shares(np.ones(1)).with_parts([self.parts[0].start(rows, weights)])
         return self.random_start(rows, weights, np.random.default_rng(0))
 
     def n_starts(self, rows: Any) -> int:
-        """More for more clusters; fewer for many rows, which smooth the surface."""
-        k = len(self.parts)
-        if k == 1 or not any(part.unset() for part in self.parts):
-            return max(part.n_starts(rows) for part in self.parts)
-        questions = len(list(self.leaves())) / k
-        # Several questions make two clusters easier to tell apart, and more clusters harder to find.
-        wanted = 32 / questions**0.75 if k == 2 else min(12 * (k - 1) * questions**0.5, 48)
-        return max(4, round(wanted * min(1, 400 / len(rows)) ** 0.5))
+        return mixture_search.n_starts(self, rows)
 
-    def _seeded(self, k: int, rows: Any, weights: Array, appeal: Array, rng: np.random.Generator) -> Any:
-        """Component k started at one row, which is drawn in proportion to ``appeal``."""
-        focus = 0.05 * weights
-        focus[rng.choice(len(rows), p=appeal / appeal.sum())] += weights.sum()
-        return self.parts[k].start(rows, focus / len(self.parts))
+    def random_start(self, rows: Any, weights: Array, rng: np.random.Generator) -> Any:
+        return mixture_search.random_start(self, rows, weights, rng)
 
-    def random_start(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self:
-        """Seeds that are typical rows or, as in k-means++, far apart."""
-        parts, log_p, apart = list(self.parts), np.full(len(rows), -np.inf), rng.random() < 0.5
-        for turn, k in enumerate(rng.permutation(len(parts))):
-            appeal = _unexplained(weights, log_p) if apart and turn else weights
-            parts[k] = _sharpened(self._seeded(k, rows, weights, appeal, rng), np.exp(rng.uniform(-0.5, 0.7)))
-            if apart:
-                log_p = np.maximum(log_p, parts[k].log_rows(rows))
-        return self._with_shares(np.ones(len(parts))).with_parts(parts)
-
-    def escape(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self | None:
-        """Nudge one component, reseat it at a badly explained row, or use it to split another."""
-        k, parts, shares = int(rng.integers(len(self.parts))), list(self.parts), self._shares() + 0.01
-        kind = rng.random() * (len(parts) > 1)
-        if kind < 0.3 and (nudged := parts[k].escape(rows, weights, rng)):
-            return self.with_parts([*parts[:k], nudged, *parts[k + 1 :]])
-        if len(parts) == 1:
-            return None
-        log_p, memberships = self._posterior(rows)
-        if rng.random() < 0.5:
-            parts[k] = self._seeded(k, rows, weights, _unexplained(weights, log_p), rng)
-            shares[k] = rng.uniform(0.1, 1) / len(parts)
-        else:
-            shares[k] = 0
-            other = rng.choice(len(parts), p=shares / shares.sum())
-            own = (memberships[other] + 1e-9) * weights
-            parts[k] = _sharpened(self._seeded(k, rows, own, own, rng), rng.uniform(1, 3))
-            parts[other] = _sharpened(parts[other], rng.uniform(0.3, 1))
-            shares[k] = shares[other] = shares[other] / 2
-        return self._with_shares(shares).with_parts(parts)
+    def escape(self, rows: Any, weights: Array, rng: np.random.Generator) -> Any:
+        return mixture_search.escape(self, rows, weights, rng)
 
     def e_step(self, rows: Any) -> tuple[Array, Any]:
         steps = [part.e_step(rows) for part in self.parts]
-        log_p, shares = posterior(np.array([own for own, _ in steps]), self._shares())
+        log_p, shares = posterior(np.array([own for own, _ in steps]), self.shares())
         return log_p, (shares, [payload for _, payload in steps])
 
     def m_step(self, payload: Any, weights: Array) -> Self:
         shares, payloads = payload
         split = shares * weights
-        parts = (part.m_step(own, w) for part, own, w in zip(self.parts, payloads, split, strict=True))
-        return self._with_shares(split.sum(axis=1)).with_parts(parts)
+        parts = (
+            part.m_step(own, w) for part, own, w in zip(self.parts, payloads, split, strict=True)
+        )
+        return self.with_shares(split.sum(axis=1)).with_parts(parts)
 
     def move(self, rows: Any, weights: Array, search: Search) -> Move:
         """An EM step in the centres: each component moves on its share of the judges."""
@@ -239,24 +227,30 @@ class Mixture(Composite):
         split = self.responsibilities(rows) * weights
         moves = [part.move(rows, w, search) for part, w in zip(self.parts, split, strict=True)]
         unchanged = all(move.model is part for move, part in zip(moves, self.parts, strict=True))
-        model = self if unchanged else self.with_parts(move.model for move in moves)
+        model: Any = self if unchanged else self.with_parts(move.model for move in moves)
+        if len(moves) > 1 and not (search.quick or search.frequent):
+            for k, part in enumerate(self.parts):
+                if part.center_name in part.free:
+                    model = mixture_search.climb_center(model, k, rows, weights)
         return Move(model, len(moves) == 1 and moves[0].proved, None, moves[0].n_candidates)
 
     def score(self, rows: Any, weights: Array) -> tuple[float, Array]:
-        log_p, shares = self._posterior(rows)
+        log_p, shares = self.posterior(rows)
         split = shares * weights
-        own = (split.sum(axis=1) - weights.sum() * self._shares())[1:] if self.free else []
+        own = (split.sum(axis=1) - weights.sum() * self.shares())[1:] if self.free else []
         gradients = [part.score(rows, w)[1] for part, w in zip(self.parts, split, strict=True)]
         return weighted_sum(weights, log_p) + self.log_prior(), np.concatenate([own, *gradients])
 
     def _reordered(self, order: Array) -> Self:
-        return self.replace(proportions=self._shares()[order]).with_parts(self.parts[k] for k in order)
+        return self.replace(proportions=self.shares()[order]).with_parts(
+            self.parts[k] for k in order
+        )
 
     def arranged(self) -> Self:
         order = np.arange(len(self.parts))
         for kind in np.unique(self.kinds):
             alike = np.flatnonzero(self.kinds == kind)
-            order[alike] = alike[np.argsort(-self._shares()[alike], kind="stable")]
+            order[alike] = alike[np.argsort(-self.shares()[alike], kind="stable")]
         return self.with_parts(part.arranged() for part in self.parts)._reordered(order)
 
     def aligned_with(self, reference: Any, rows: Any, weights: Array) -> Self:
@@ -269,23 +263,11 @@ class Mixture(Composite):
     def cautions(self, rows: Any, weights: Array) -> list[str]:
         sizes = self.responsibilities(rows) @ weights
         empty = sizes < min(0.01, 1e-3 * weights.sum())
-        notes = [f"Component {k} is empty: fewer clusters fit as well." for k in np.flatnonzero(empty)]
+        notes = [
+            f"Component {k} is empty: fewer clusters fit as well." for k in np.flatnonzero(empty)
+        ]
         log_p = [np.maximum(part.log_rows(rows), -1e6) for part in self.parts]
-        for a, b in combinations(np.flatnonzero(~empty), 2):
+        for a, b in itertools.combinations(np.flatnonzero(~empty), 2):
             if np.abs(log_p[a] - log_p[b]).max() < 1e-2:
                 notes.append(f"Components {a} and {b} are the same: fewer clusters fit as well.")
         return notes
-
-
-def _unexplained(weights: Array, log_p: Array) -> Array:
-    """Large for the rows that occur more often than their probabilities suggest."""
-    shares = weights / weights.sum()
-    surprise = np.log(np.maximum(shares, 1e-300)) - np.maximum(log_p, -1e6)
-    surprise -= min(weighted_sum(shares, surprise), surprise[shares > 0].max() - 1e-6)
-    return shares * np.maximum(surprise, 0) ** 2
-
-
-def _sharpened(model: RankDistribution, factor: float) -> RankDistribution:
-    """Scaling the optimiser's vector makes a model more concentrated, or less."""
-    lower, upper = model.ranges()[:, :2].T
-    return model.with_vector(np.clip(model.vector() * factor, lower, upper))

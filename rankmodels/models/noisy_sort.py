@@ -38,7 +38,9 @@ class SortFamily(Family):
         """No ordering is likelier than p^(k-1), which bounds p from below."""
         p = np.clip(frequency ** (1 / max(k - 1, 1)), 0.5, 1 - 1e-12)
         center = np.arange(k, dtype=np.int16)[None]
-        logs = self.log_replicates(center, tuple(range(k)), np.log([p / (1 - p)]), row_seeds(center))
+        logs = self.log_replicates(
+            center, tuple(range(k)), np.log([p / (1 - p)]), row_seeds(center)
+        )
         return float(np.exp(logs).mean())
 
     @abstractmethod
@@ -59,14 +61,20 @@ class SortFamily(Family):
         m = rows.n_items
         p, ranks = float(1 / (1 + np.exp(-np.clip(t, -600 / m, 600 / m)))), invert(center)
         draw_ns = 8.0 * m * m
-        budget = min(_GAINS_BUDGET_NS, 4 * sum(len(x.index) * self.cost_ns(x.group) for x in rows.patterns))
+        budget = min(
+            _GAINS_BUDGET_NS, 4 * sum(len(x.members) * self.cost_ns(x.group) for x in rows.patterns)
+        )
         n = int(np.clip(budget / draw_ns / len(rows), 8, 2048))
         total = np.zeros((m, m))
         for group, index, order in rows.patterns:
 
-            def work(part: slice, group: Group = group, index: Array = index, order: Array = order) -> Array:
+            def work(
+                part: slice, group: Group = group, index: Array = index, order: Array = order
+            ) -> Array:
                 seeds = ~row_seeds(order[part])  # not the draws that estimate the likelihood
-                return self.sampled_gains(ranks[order[part]], group, weights[index[part]], m, p, n, seeds)
+                return self.sampled_gains(
+                    ranks[order[part]], group, weights[index[part]], m, p, n, seeds
+                )
 
             total += sum(map_slices(work, len(index), n * draw_ns))
         np.fill_diagonal(total, 0.0)

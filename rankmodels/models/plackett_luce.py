@@ -89,7 +89,11 @@ class PlackettLuce(RankDistribution):
             return
         main = part == np.bincount(part).argmax()
         wins, loses = beats[:, main].any(axis=1), beats[main].any(axis=0)
-        kinds = {"never lose to": wins, "never beat": loses, "are never ordered against": ~wins & ~loses}
+        kinds = {
+            "never lose to": wins,
+            "never beat": loses,
+            "are never ordered against": ~wins & ~loses,
+        }
         reasons = [
             f"{_some([self.items[i] for i in np.flatnonzero(mask & ~main)])} {verb}"
             for verb, mask in kinds.items()
@@ -109,11 +113,20 @@ class PlackettLuce(RankDistribution):
         return dict(model.values)
 
     def _slots(self, layout: LuceRows) -> Array:
-        return luce.slot_worths(layout.rows.order, layout.rows.length, layout.count, self.values["worth"])
+        return luce.slot_worths(
+            layout.rows.order, layout.rows.length, layout.count, self.values["worth"]
+        )
 
-    def _by_item(self, layout: LuceRows, slots: Array, by_slot: Array, weights: Array) -> tuple[Array, Array]:
+    def _by_item(
+        self, layout: LuceRows, slots: Array, by_slot: Array, weights: Array
+    ) -> tuple[Array, Array]:
         rows = layout.rows
-        return luce.item_gradient(rows.order, rows.length, slots, by_slot, weights, self.values["worth"])
+        return luce.item_gradient(
+            rows.order, rows.length, slots, by_slot, weights, self.values["worth"]
+        )
+
+    def cost_ns(self, rows: Rows) -> float:
+        return LuceRows.of(rows).cost_ns
 
     def estimate(self, rows: Rows) -> Estimate:
         layout = LuceRows.of(rows)
@@ -139,7 +152,9 @@ class PlackettLuce(RankDistribution):
         if not self.free:
             return self
         layout, _, _, shares = payload
-        wins = self.prior + luce.item_totals(layout.rows.order, layout.chosen, layout.spread(weights, shares), self.n_items)
+        wins = self.prior + luce.item_totals(
+            layout.rows.order, layout.chosen, layout.spread(weights, shares), self.n_items
+        )
         exposure = wins - self._gradient(payload, weights)
         ratio = np.divide(wins, exposure, out=np.ones(self.n_items), where=exposure > 1e-14 * wins)
         worth = self.values["worth"] * ratio
@@ -185,7 +200,8 @@ class PlackettLuce(RankDistribution):
         if m > _LAW_ITEMS:
             return super().rank_law()
         members = subset_members(m)
-        size, reach, law = members.sum(axis=1), np.zeros(1 << m), np.zeros((m, m))
+        size, law = members.sum(axis=1), np.zeros((m, m))
+        reach: Array = np.zeros(1 << m)
         reach[-1] = 1.0
         for position in range(m):
             left = np.flatnonzero(size == m - position)
@@ -196,4 +212,6 @@ class PlackettLuce(RankDistribution):
 
 
 def _some(items: list[Hashable]) -> str:
-    return ", ".join(map(repr, items[:8])) + (f" and {len(items) - 8} more" if len(items) > 8 else "")
+    return ", ".join(map(repr, items[:8])) + (
+        f" and {len(items) - 8} more" if len(items) > 8 else ""
+    )

@@ -30,7 +30,9 @@ class Arrivals:
 
     def count(self, presented: Array) -> Array:
         """``[good or bad, row]`` for one presentation order."""
-        return np.sum([self.step(presented[: i + 1], item) for i, item in enumerate(presented)], axis=0)
+        return np.sum(
+            [self.step(presented[: i + 1], item) for i, item in enumerate(presented)], axis=0
+        )
 
     def totals(self, orders: Array, weights: Array) -> Array:
         """``[good or bad, order]`` over all rows. A step depends only on the set before it."""
@@ -38,6 +40,6 @@ class Arrivals:
         steps = np.zeros((2, 1 << m, m))
         for subset in range(1 << m):
             items = np.flatnonzero(subset >> np.arange(m) & 1)
-            for item in items:
+            for item in items.tolist():
                 steps[:, subset, item] = self.step(items, item) @ weights
         return steps[:, np.cumsum(1 << orders.astype(np.int64), axis=1), orders].sum(axis=2)

@@ -48,7 +48,7 @@ class NoisyQuicksort(NoisySort):
     Examples
     --------
     >>> round(rm.fit(NoisyQuicksort(), rm.datasets.load("rugby")).distribution.p, 3)
-    0.665
+    0.678
     """
 
     max_items = 500

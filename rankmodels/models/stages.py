@@ -201,7 +201,9 @@ class HammingStages(Stages):
         if n_strangers is not None:
             mass *= nodes ** n_strangers[:, None]
         total = mass.sum(axis=-1)
-        return np.log(total), np.einsum("...kn,...n->...k", excess / (1 + excess), mass) / total[..., None]
+        return np.log(total), np.einsum("...kn,...n->...k", excess / (1 + excess), mass) / total[
+            ..., None
+        ]
 
     def fit(self, means: Array) -> Array:
         """A few damped steps: close enough to rank centres, not to report."""

@@ -27,6 +27,9 @@ class Uniform(RankDistribution):
     def estimate(self, rows: Rows) -> Estimate:
         return Estimate(rows.log_uniform)
 
+    def cost_ns(self, rows: Rows) -> float:
+        return len(rows)
+
     def m_step(self, payload: Any, weights: Array) -> "Uniform":
         return self
 

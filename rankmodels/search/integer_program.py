@@ -29,7 +29,9 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
     first, second = np.triu_indices(m, 1)
     pair = np.zeros((m, m), int)
     pair[first, second] = np.arange(len(first))
-    i, j, k = np.nonzero((np.arange(m)[:, None] < np.arange(m))[:, :, None] & np.tri(m, k=-1, dtype=bool).T)
+    i, j, k = np.nonzero(
+        (np.arange(m)[:, None] < np.arange(m))[:, :, None] & np.tri(m, k=-1, dtype=bool).T
+    )
     triangles = np.stack([pair[i, j], pair[j, k], pair[i, k]], axis=1)
     cost = margin[good[first], good[second]]
     # With whole counts a better ordering gains at least 1, so a bound above -1 is a proof.
@@ -58,8 +60,14 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
             break
         entries = (np.outer(sign, [1, 1, -1]).ravel(), triangles[active].ravel())
         rules = csr_array((*entries, 3 * np.arange(len(active) + 1)), (len(active), len(cost)))
-        options = {"mip_max_nodes": _MAX_NODES, "mip_rel_gap": 0} if integer else {"maxiter": _MAX_SIMPLEX_STEPS}
-        solution = linprog(cost, rules, sign > 0, bounds=(0, 1), integrality=int(integer), options=options)
+        options = (
+            {"mip_max_nodes": _MAX_NODES, "mip_rel_gap": 0}
+            if integer
+            else {"maxiter": _MAX_SIMPLEX_STEPS}
+        )
+        solution = linprog(
+            cost, rules, sign > 0, bounds=(0, 1), integrality=int(integer), options=options
+        )
         if solution.status != 0:
             break
         reversed_pairs, bound = solution.x, solution.fun

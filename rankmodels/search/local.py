@@ -16,7 +16,7 @@ SWEEP_NS = 1.5e9
 _TOTAL_NS = 3e10
 _RESTART_NS = 1.2e8
 _BATCH_NS = 4e6
-_QUICK_MOVES = 6
+_QUICK_MOVES = 4
 _PATIENCE, _RETURNS = 30, 5
 
 _NOISY_SWEEPS, _NOISY_GAIN = 40, 0.2
@@ -85,11 +85,20 @@ class Landscape:
             if gains is not None:
                 source, target = np.nonzero(allowed[kind])
                 best = np.argsort(-gains[source, target], kind="stable")[:width]
-                lists.append([np.arange(len(best)), np.full(len(best), kind), source[best], target[best]])
+                lists.append(
+                    [np.arange(len(best)), np.full(len(best), kind), source[best], target[best]]
+                )
         moves = np.hstack(lists)
         return moves[1:, np.argsort(moves[0], kind="stable")[:width]], inserts
 
-    def climb(self, center: Array, value: float, width: int, steps: Iterable[int], known: Array | None = None) -> tuple[Array, float]:
+    def climb(
+        self,
+        center: Array,
+        value: float,
+        width: int,
+        steps: Iterable[int],
+        known: Array | None = None,
+    ) -> tuple[Array, float]:
         """Take improving moves until none of the ``width`` likeliest is one, or ``known`` is met.
 
         Returns the ordering with any tied neighbours after it, and the score.
@@ -133,12 +142,20 @@ def local_search(landscape: Landscape, starts: Array) -> Optimum:
     values = landscape.evaluate(starts)
     waiting = list(starts[np.argsort(-values, kind="stable")])
     full_width = max(16, int(landscape.sweep_ns / landscape.cost_ns))
-    best, top = landscape.climb(waiting.pop(0), values.max(), full_width, progress(count(), "Centre"))
+    best, top = landscape.climb(
+        waiting.pop(0), values.max(), full_width, progress(count(), "Centre")
+    )
     rng, limit, failures = np.random.default_rng(0), landscape.spent_ns + landscape.restart_ns, 0
     returns = 0  # while every climb has ended at the same optimum
-    while failures < _PATIENCE and returns < _RETURNS and landscape.spent_ns + 2 * m * landscape.cost_ns < limit:
+    while (
+        failures < _PATIENCE
+        and returns < _RETURNS
+        and landscape.spent_ns + 2 * m * landscape.cost_ns < limit
+    ):
         center = waiting.pop(0) if waiting else _shake(best[0], rng)
-        found, value = landscape.climb(center, landscape.evaluate(center[None])[0], 4 * m, count(), best[0])
+        found, value = landscape.climb(
+            center, landscape.evaluate(center[None])[0], 4 * m, count(), best[0]
+        )
         failures += 1
         returns += 1 if (found[0] == best[0]).all() else -_PATIENCE
         if value > top + tolerance(top):

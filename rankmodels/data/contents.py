@@ -1,0 +1,135 @@
+"""Reads a file's columns of text as counts, attributes, item names or delimited orderings."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from rankmodels.data import cells, layouts
+from rankmodels.data.headers import Table
+
+_SEPARATORS = (">", ";", "|", ",")
+_BLANK_WORDS = {
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "<na>",
+    "null",
+    "none",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    "0",
+    "skipped",
+}
+_WHOLE = re.compile(r"(?:0|-?[1-9]\d{0,17})(?:[.,]0+)?")
+
+
+def read_counts(table: Table, place: int, ranking: pd.DataFrame) -> pd.Series:
+    text = table.body.iloc[:, place].rename(table.columns[place].name)
+    values = [value for value in text.unique() if value and not re.fullmatch(r"\d+", value)]
+    if (
+        values
+        and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value) for value in values)
+        and len(values) < text[text != ""].nunique()
+    ):
+        raise ValueError(
+            f"row {text.eq(values[0]).idxmax()}, column {text.name!r} holds {values[0]}, which may be "
+            "thousands or a fraction: write the counts without separators, or with four decimals"
+        )
+    decimal_comma = {
+        value: value.replace(",", ".")
+        for value in values
+        if re.fullmatch(r"\d+,(\d{1,2}|\d{4,})", value)
+    }
+    return text.replace(decimal_comma).mask((text == "") & (ranking == "").all(axis=1), "1")
+
+
+def typed(text: pd.Series) -> pd.Series:
+    """Numbers where a whole column holds them, except codes with leading zeros or many digits."""
+    codes, values = pd.factorize(text.mask(text == ""))
+    numbers = pd.to_numeric(values.where(~values.isin(["NA", "N/A", "#N/A"])), errors="coerce")
+    if (numbers.notna() | values.isin(["NA", "N/A", "#N/A"])).all() and not any(
+        re.match(r"0\d|\d{16}", v) for v in values
+    ):
+        values = numbers
+    return pd.Series(
+        pd.api.extensions.take(values.to_numpy(), codes, allow_fill=True), text.index
+    ).infer_objects()
+
+
+def read_attributes(table: Table, places: Iterable[int]) -> pd.DataFrame:
+    columns: dict[str, pd.Series] = {}
+    for i in places:
+        name = table.columns[i].name
+        columns[name if name and name not in columns else f"{name or 'column'} {i + 1}"] = typed(
+            table.body.iloc[:, i]
+        )
+    return pd.DataFrame(columns, table.body.index)
+
+
+def read_labels(
+    texts: Iterable[str], items: list[Any] | None, meanings: Mapping[Any, float]
+) -> dict[str, Any]:
+    """The item that each cell's text names. Text that would make a phantom item is refused."""
+    special = {**layouts.POSITION_CODES, **meanings}
+    texts = list(texts)
+    names = [text for text in texts if cells.code_key(text) not in special]
+    labels: dict[str, Any] = {text: text for text in texts}
+    if items is not None:
+        known = {cells.code_key(label): label for label in items}
+        return {
+            text: text if text in items else known.get(cells.code_key(text), text) for text in texts
+        }
+    if doubtful := [name for name in names if name.casefold() in _BLANK_WORDS]:
+        raise ValueError(
+            f"the cell {doubtful[0]!r} could be an item or a blank: pass na_values=[{doubtful[0]!r}], "
+            "or list it in items="
+        )
+    if all(_WHOLE.fullmatch(name) for name in names):
+        return labels | {name: int(re.split("[.,]", name)[0]) for name in names}
+    spellings: dict[str, str] = {}
+    for name in names:
+        if spellings.setdefault(name.casefold(), name) != name:
+            raise ValueError(
+                f"{spellings[name.casefold()]!r} and {name!r} differ only in case: correct one, or "
+                "list the right spellings in items="
+            )
+    return labels
+
+
+def _parts(cell: str, separator: str) -> list[str]:
+    cell = cell.rstrip(separator + " ")
+    return [part.strip() for part in cell.split(separator)] if cell else []
+
+
+def find_separator(values: list[str]) -> str:
+    """The separator that gives the fewest different names; a space only if there is no other."""
+    sample = values[:500]
+    found = [s for s in _SEPARATORS if any(s in value for value in values)]
+    if found:
+        return min(
+            found, key=lambda s: len({name for value in sample for name in _parts(value, s)})
+        )
+    words = [word for value in sample for word in value.split()]
+    if len(words) > len(values) and len(set(words)) > len(words) / 1.5:
+        raise ValueError(
+            f"{max(sample, key=len)!r} could be one name or several: pass separator=' ' or ';'"
+        )
+    return " "
+
+
+def split_orderings(values: list[str], separator: str) -> list[list[list[str]]]:
+    """Each cell as its ties. "=" joins a tie after ">", or where a side of it is a known name."""
+    split = [_parts(re.sub(" ?= ?", "=", v) if separator == " " else v, separator) for v in values]
+    names = {name for parts in split for name in parts}
+    ties = {name: [side.strip() for side in name.split("=")] for name in names}
+    ties = {
+        name: sides if separator == ">" or names & set(sides) else [name]
+        for name, sides in ties.items()
+    }
+    return [[ties[name] for name in parts] for parts in split]
