@@ -86,7 +86,7 @@ def dumps(value: Any, file_type: str = "rds") -> bytes:
 def _sequence(state: Any) -> tuple[Any, ...]:
     """R stores ``n:m`` as length, start and step. rdata gets a falling one wrong."""
     length, start, step = state.value
-    return state.info, start + step * np.arange(int(length)), None
+    return state.info, start + step * np.arange(int(length))
 
 
 _COMPACT_VECTORS = {

@@ -99,6 +99,9 @@ def test_other_layouts(read, text, layout, options):
         (CLEAN + '"1,2,3\n', "ranks", {}, "quote"),
         ("1st,2nd\na,b\nb,a\n", "ranks", {}, "layout='orderings'"),
         ("1st,2nd\na,b\nB,a\n", "orderings", {}, "case"),
+        ("1st,2nd\na,b\nb.,a\n", "orderings", {}, "full stop"),
+        ("1st,2nd\na,b\nb,-\n", "orderings", {}, "na_values"),
+        ("a,b,notes\n1,2,\n2,1,\n", "ranks", {}, "'notes' is empty"),
         ("1st,2nd\na,b\nb,NA\n", "orderings", {}, "na_values"),
         (
             "1st,2nd,n\na,b,2\nb,a,3\nTotal,,5\n",
@@ -126,7 +129,7 @@ def test_names_that_hold_other_separators(read):
 
 def test_counts_attributes_and_compression(read):
     text = "who,zip,a,b,n\nAnn,01234,1,2,3\n,,,,\nBo,99999,2,1,4\n"
-    data = read(gzip.compress(text.encode()), name="data.csv.gz", weights="n", index="who")
+    data = read(gzip.compress(text.encode()), name="data.csv.gz", weights="N", index="who")
     assert data.weights.to_dict() == {"Ann": 3, "Bo": 4} and data.report["blank"] == 1
     assert data.attributes["zip"].tolist() == ["01234", "99999"]
     assert read(CLEAN.encode("cp1252"), encoding="cp1252").same_as(EXPECTED)

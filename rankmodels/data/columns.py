@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,8 @@ _ORDINALS = [
 
 def find(table: Table, name: Any) -> int:
     """The place of the one column with this name."""
-    for field in (0, 1):
-        places = [i for i, column in enumerate(table.columns) if column[field] == clean(name)]
+    for field, fold in product((0, 1), (str, str.casefold)):
+        places = [i for i, c in enumerate(table.columns) if fold(c[field]) == fold(clean(name))]
         if len(places) == 1:
             return places[0]
         if places:
@@ -143,6 +144,12 @@ def holding_ranks(
         raise ValueError(
             "no column holds ranks: if the cells are item names, use layout='orderings'"
         )
+    for i in places:
+        if not table.body.iloc[:, i].any() and table.header_row is not None:
+            raise ValueError(
+                f"the column {table.columns[i].name!r} is empty, so it may or may not be an item: "
+                "list the items' columns in columns="
+            )
     # A column of nothing but a code that ranks also hold, such as DNF, is an item's.
     seen = set().union(*(table.body.iloc[:, i].unique() for i in places)) - {""}
     return [

@@ -1,7 +1,9 @@
 """Reads a file's columns of text as counts, attributes, item names or delimited orderings."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
+from string import punctuation
 from typing import Any
 
 import pandas as pd
@@ -18,11 +20,8 @@ _BLANK_WORDS = {
     "<na>",
     "null",
     "none",
-    "-",
-    "--",
     "–",
     "—",
-    "?",
     "0",
     "skipped",
 }
@@ -72,6 +71,10 @@ def read_attributes(table: Table, places: Iterable[int]) -> pd.DataFrame:
     return pd.DataFrame(columns, table.body.index)
 
 
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().replace(" ", "").rstrip(".")
+
+
 def read_labels(
     texts: Iterable[str], items: list[Any] | None, meanings: Mapping[Any, float]
 ) -> dict[str, Any]:
@@ -85,7 +88,7 @@ def read_labels(
         return {
             text: text if text in items else known.get(cells.code_key(text), text) for text in texts
         }
-    if doubtful := [name for name in names if name.casefold() in _BLANK_WORDS]:
+    if doubtful := [name for name in names if name.casefold() in _BLANK_WORDS or not name.strip(punctuation)]:
         raise ValueError(
             f"the cell {doubtful[0]!r} could be an item or a blank: pass na_values=[{doubtful[0]!r}], "
             "or list it in items="
@@ -94,9 +97,9 @@ def read_labels(
         return labels | {name: int(re.split("[.,]", name)[0]) for name in names}
     spellings: dict[str, str] = {}
     for name in names:
-        if spellings.setdefault(name.casefold(), name) != name:
+        if (first := spellings.setdefault(_spelling(name), name)) != name:
             raise ValueError(
-                f"{spellings[name.casefold()]!r} and {name!r} differ only in case: correct one, or "
+                f"{first!r} and {name!r} differ only in case, spaces or a full stop: correct one, or "
                 "list the right spellings in items="
             )
     return labels

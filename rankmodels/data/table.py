@@ -190,7 +190,7 @@ def _named_items(
         is_stray = (
             len(split[first]) == 1 and uses[split[first][0][0]] == (codes == first).sum() == 1
         )
-        if header is None and len(split) > 2 and is_stray:
+        if header is None and len(table.columns) == 1 and len(split) > 2 and is_stray:
             raise ValueError(
                 f"{values[first]!r} could be the header or a judge's row: pass header= with the "
                 "header's row number"

@@ -71,20 +71,22 @@ def cluster_test(
     n_boot: int = 199,
     rng: Seed = None,
     *,
+    n_starts: int | None = None,
     n_jobs: int | None = None,
 ) -> TestResult:
     """Test k clusters against k + 1 by the bootstrap of ``2 (llf of k + 1 - llf of k)``.
 
+    Every sample is fitted from ``n_starts`` starts, as in ``fit``; fewer save time and cost power.
     See McLachlan (1987), Applied Statistics 36.
 
     Examples
     --------
-    >>> cluster_test(rm.Mallows(), rm.datasets.load("rugby"), 1, n_boot=19).pvalue > 0.05
+    >>> cluster_test(rm.Mallows(), rm.datasets.load("rugby"), 1, n_boot=19, n_starts=2).pvalue > 0.05
     True
     """
     rng = generator(rng)
     null, wider = (
-        fit(Mixture(model, k), data, rng=rng, warn=False) for k in (n_components, n_components + 1)
+        fit(Mixture(model, k), data, rng=rng, n_starts=n_starts if k > 1 else None, warn=False) for k in (n_components, n_components + 1)
     )
     return bootstrap_ratio(
         f"{n_components} against {n_components + 1} clusters", null, wider, n_boot, rng, n_jobs
