@@ -136,7 +136,7 @@ def r_cases(data: rm.Rankings, size: str, folder: Path) -> Cases:
 
 
 def model_cases() -> Cases:
-    for m, n in ((6, 200), (11, 2000), (30, 300)):
+    for m, n in ((6, 200), (11, 2000), (24, 100)):
         for kind in KINDS:
             data = simulate(m, n, kind)
             for model in cli.MODELS.values():
@@ -251,18 +251,19 @@ def render(plot: str, subject: Any) -> None:
 
 
 def measure(call: Callable[[], Any]) -> tuple[float, float]:
-    """Seconds and peak megabytes. A first call compiles; a slow one is not repeated for time."""
-    tracemalloc.stop()
-    seconds = []
-    while len(seconds) < 2 and sum(seconds) < 8:
+    """Seconds and peak megabytes. The first call, which also compiles, is timed only if slow."""
+
+    def timed() -> float:
         began = time.perf_counter()
         call()
-        seconds.append(time.perf_counter() - began)
+        return time.perf_counter() - began
+
+    first = timed()
     tracemalloc.start()
-    call()
+    traced = timed()
     peak = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    return min(seconds), peak
+    return min(first, traced, timed() if min(first, traced) < 3 else first), peak
 
 
 def main(arguments: list[str]) -> None:

@@ -73,9 +73,12 @@ class _Suite:
             PlackettLuce(dict(zip(items, 3.0 ** rng.permutation(m), strict=True))) for _ in range(2)
         ]
         self.data = Mixture(sources, proportions=[0.8, 0.2]).sample(150, rng)
-        self.partial = Rankings.concat(
-            [self.data.truncate(1), self.data.truncate(m - 2), self.data]
-        )
+        parts = [
+            self.data.truncate(1),
+            self.data.truncate(m - 2),
+            self.data.select_items(items[1:]),
+        ]
+        self.partial = Rankings.concat([self.data, *parts])
         self.distribution = fit(model, self.data, warn=False).distribution
         self.ranks = np.array(list(permutations(range(1, m + 1))))
         self.chances = self._pmf(self.ranks)

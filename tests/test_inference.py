@@ -173,6 +173,13 @@ def test_profile_intervals():
     assert lower < mixed.params["0.theta"] < upper
 
 
+@pytest.mark.parametrize("model", [rm.ISR(), rm.Mallows(), rm.GeneralizedMallows()], ids=naive.name)
+def test_resampling_a_point_mass(model):
+    result = rm.fit(model, rm.Rankings.from_orderings([list("abc")] * 4))
+    assert (result.bootstrap(5).samples == result.params).all(axis=None)
+    assert result.goodness_of_fit(5).pvalue == 1
+
+
 def test_a_stated_centre():
     result = rm.fit(rm.Mallows(), rm.Mallows(list("abcd"), 1.0).sample(100, rng=0))
     assert result.test_center(list("abcd"), 19).pvalue == 1

@@ -87,6 +87,11 @@ def test_item_intercepts_are_plain_plackett_luce(shoppers):
         )
 
 
+def test_interactions_with_factors_lose_their_first_level(shoppers):
+    model = rm.RankOrderedLogit("item + price:town", item_attributes=ITEMS)
+    assert list(rm.fit(model, shoppers).params.index)[3:] == ["price:town[s]"]
+
+
 def test_predictions_for_new_judges(shoppers):
     fitted = rm.fit(
         rm.RankOrderedLogit("item + price:scale(income) + item:town", item_attributes=ITEMS),

@@ -1,10 +1,10 @@
 """Published data against independently computed maxima."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import rankmodels as rm
+from rankmodels.data.tables import ordering_text
 
 MODELS = {"isr": rm.ISR(), "plackett_luce": rm.PlackettLuce()} | {
     n: rm.Mallows(distance=n) for n in rm.distances.BY_NAME
@@ -146,8 +146,10 @@ def test_survey_exports(shared):
     breakfast = rm.read_table(
         shared / "preflib/00035-00000001.csv", layout="delimited", columns="Overall preference"
     )
-    assert (breakfast.n_items, breakfast.nobs) == (15, 42)
-    assert np.array_equal(breakfast.rows.order, load(shared, "00035-00000002.soc").rows.order)
+    assert (breakfast.n_items, breakfast.nobs) == (15, 41)  # the file lacks one of the 42 judges
+    assert {*breakfast.frequencies()["ordering"]} < {
+        *map(ordering_text, load(shared, "00035-00000002.soc").rows.order + 1)
+    }
 
 
 def test_ballots_and_races(shared):

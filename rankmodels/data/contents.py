@@ -88,7 +88,9 @@ def read_labels(
         return {
             text: text if text in items else known.get(cells.code_key(text), text) for text in texts
         }
-    if doubtful := [name for name in names if name.casefold() in _BLANK_WORDS or not name.strip(punctuation)]:
+    if doubtful := [
+        name for name in names if name.casefold() in _BLANK_WORDS or not name.strip(punctuation)
+    ]:
         raise ValueError(
             f"the cell {doubtful[0]!r} could be an item or a blank: pass na_values=[{doubtful[0]!r}], "
             "or list it in items="

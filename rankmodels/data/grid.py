@@ -113,7 +113,9 @@ def _delimiter(text: str, single: str | bool) -> str:
         sep
         for sep, rows in heads.items()
         if any(
-            len(row) > 1 and (single is True or clean(single).casefold() in [clean(c).casefold() for c in row]) for row in rows
+            len(row) > 1
+            and (single is True or clean(single).casefold() in [clean(c).casefold() for c in row])
+            for row in rows
         )
     ]
     return max(splitting, key=merit, default=NO_DELIMITER)

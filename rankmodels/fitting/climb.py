@@ -14,6 +14,7 @@ from rankmodels.fitting.mle import maximum_likelihood
 DRIVERS = {"em": expectation_maximization, "mle": maximum_likelihood}
 _MAX_ROUNDS = 50
 _HOPE = 5
+_NEAR_LIMIT = 8.0
 _QUICK = Search(quick=True)
 
 
@@ -38,6 +39,7 @@ def climb(model: RankDistribution, rows: Any, weights: Array, settings: Settings
     def refine(at: RankDistribution) -> Run:
         return DRIVERS[settings.method](at, rows, weights, settings.max_iter)
 
+    model = _off_the_limits(model)
     if settings.search.frequent:  # the start itself need not be a candidate
         model = model.move(rows, weights, settings.search).model
     run = refine(model)
@@ -55,6 +57,14 @@ def climb(model: RankDistribution, rows: Any, weights: Array, settings: Settings
     return Summit(run._replace(converged=False), move)
 
 
+def _off_the_limits(model: RankDistribution) -> RankDistribution:
+    """An earlier fit may have an infinite parameter, which no driver could move."""
+    vector = model.vector()
+    if np.isfinite(vector).all():
+        return model
+    return model.with_vector(np.nan_to_num(vector, posinf=_NEAR_LIMIT, neginf=-_NEAR_LIMIT))
+
+
 def _joined(before: Run, after: Run) -> list[float]:
     """The best value so far at each step: a new centre pays only once the rest has adapted."""
     return before.trace + ([v for v in after.trace if v >= before.value] or [after.value])
@@ -69,7 +79,7 @@ def sprint(
     target: float = -np.inf,
 ) -> Run:
     """EM with cheap moves of the centres, given up if at its pace it will not reach ``target``."""
-    run = expectation_maximization(model, rows, weights, 1, slack)
+    run = expectation_maximization(_off_the_limits(model), rows, weights, 1, slack)
     for _ in range(rounds):
         moved = run.model.move(rows, weights, _QUICK).model
         if moved is run.model and run.converged:
@@ -84,7 +94,9 @@ def sprint(
 def snap(run: Run, rows: Any, weights: Array) -> Run:
     """Put parameters that are heading for an end of their range exactly there."""
     vector, (lowest, highest) = run.model.vector(), run.model.ranges()[:, 2:].T
-    end = np.where((vector > 8) & (lowest == 0) | (highest - vector < 1e-3), highest, vector)
+    end = np.where(
+        (vector > _NEAR_LIMIT) & (lowest == 0) | (highest - vector < 1e-3), highest, vector
+    )
     end = np.where(vector - lowest < 1e-3, lowest, end)
     changed = np.flatnonzero(end != vector)
     for entries in [changed, *changed[:, None]][: len(changed) + (len(changed) > 1)]:

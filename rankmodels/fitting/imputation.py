@@ -22,7 +22,8 @@ _CHUNK_ROWS = 200_000
 
 
 def completions(model: Any, data: Any) -> Any:
-    rows, log_p = data.rows, model.log_rows(data.rows)
+    # A row of weight 0 may be impossible; its completions then have probability 0 too.
+    rows, log_p = data.rows, np.maximum(model.log_rows(data.rows), -1e300)
     if not isinstance(data, MultiRankings):
 
         def replaced(judges: Array, completed: Rows) -> Array:

@@ -140,7 +140,7 @@ class Summary:
         ]
         if result.tvalues.notna().any():
             table.insert(2, "z", result.tvalues)
-            table.insert(3, "P>|z|", result.pvalues.round(4))
+            table.insert(3, "P>|z|", result.pvalues.round(3))
         names = {"std_err": "std err", "lower": f"[{alpha / 2:g}", "upper": f"{1 - alpha / 2:g}]"}
         self.header = ["", *table.rename(columns=names).columns]
         self.body = [[str(name), *map(_number, row)] for name, row in table.iterrows()]

@@ -86,7 +86,8 @@ def cluster_test(
     """
     rng = generator(rng)
     null, wider = (
-        fit(Mixture(model, k), data, rng=rng, n_starts=n_starts if k > 1 else None, warn=False) for k in (n_components, n_components + 1)
+        fit(Mixture(model, k), data, rng=rng, n_starts=n_starts if k > 1 else None, warn=False)
+        for k in (n_components, n_components + 1)
     )
     return bootstrap_ratio(
         f"{n_components} against {n_components + 1} clusters", null, wider, n_boot, rng, n_jobs

@@ -85,23 +85,25 @@ class Design:
 
     def _estimable(self, within: Array) -> list[int]:
         """The columns left after dropping, in each term, the baselines that differences hide."""
+        scale = np.abs(within).max(axis=0)
+        scaled = within / np.where(scale, scale, 1)
+        gram = scaled.T @ scaled
         kept: list[int] = []
         for term, columns in self.spec.term_indices.items():
             if str(term) == "1" or not len(columns):
                 continue
-            scale = np.abs(within[:, columns]).max(axis=0)
-            if not scale.any():
+            if not scale[columns].any():
                 raise FitError(
                     f"{term} is the same for all items of a judge, so it cannot change a ranking: "
                     f"use it in an interaction, such as item:{term}"
                 )
-            block = within[:, columns][:, ::-1] / np.where(scale, scale, 1)[::-1]
-            gram = block.T @ block
-            own: list[int] = []
-            for i in range(len(columns)):
-                if np.linalg.matrix_rank(gram[[*own, i]][:, [*own, i]], rtol=1e-11) > len(own):
-                    own.append(i)
-            kept += sorted(columns[::-1][i] for i in own)
+            # An interaction with a factor also loses the level that the main effects cover.
+            is_coded = len(term.factors) > 1 and len(columns) > 1
+            basis = list(kept) if is_coded else []
+            for column in columns[::-1]:
+                if _rank(gram, [*basis, column]) > _rank(gram, basis):
+                    basis.append(column)
+            kept += [column for column in columns if column in basis] or columns[-1:]
         if not kept:
             raise FitError(f"the formula {self.formula!r} has no term that differs between items")
         return kept
@@ -124,6 +126,10 @@ class Design:
                     f"a judge has a level that the fit did not see: {mismatch}"
                 ) from None
         return _finite(built)[:, self.kept].reshape(len(first), len(self.item_table), -1)[inverse]
+
+
+def _rank(gram: Array, columns: list[int]) -> int:
+    return int(np.linalg.matrix_rank(gram[columns][:, columns], rtol=1e-11)) if columns else 0
 
 
 def _variables(formula: str, columns: Iterable[Any]) -> list[str]:

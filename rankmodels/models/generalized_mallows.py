@@ -1,7 +1,7 @@
 """Generalized Mallows models."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -177,22 +177,40 @@ class GeneralizedMallows(RankDistribution):
         (rows, gradient), total = payload, weights.sum()
         if "theta" not in self.free or not total > 0 or self.n_items == 1:
             return self
-        if (rows.size < self.n_items).any():
-            return super().m_step(rows, weights)
-        means = (
-            self._stages.normalizer(self._theta())[1]
-            - np.einsum("r,rk->k", weights, gradient) / total
-        )
-        if self._stages.fit_is_exact:
-            return self.replace(theta=self._stages.fit(means)[: self._n_thetas()])
+        shares = weights / total
+        normalizer = self._mean_normalizer(rows, shares)
+        means = normalizer(self._theta())[1] - np.einsum("r,rk->k", shares, gradient)
+        n = self._n_thetas()
+        if self._stages.fit_is_exact and (rows.size == self.n_items).all():
+            return self.replace(theta=self._stages.fit(means)[:n])
 
-        def complete_data(theta: Array) -> tuple[float, Array]:
-            log_normalizer, fitted = self._stages.normalizer(theta)
-            return float(-theta @ means - log_normalizer), fitted - means
+        def complete_data(free: Array) -> tuple[float, Array]:
+            theta = np.append(free, 0.0)[: self.n_items]
+            log_normalizer, fitted = normalizer(theta)
+            return float(-theta @ means - log_normalizer), (fitted - means)[:n]
 
         return self.replace(
-            theta=optimize.maximize(complete_data, self.vector(), self.ranges(), 200)[0]
+            theta=optimize.maximize(complete_data, self.vector(), self.ranges(), 50)[0]
         )
+
+    def _mean_normalizer(self, rows: Rows, shares: Array) -> Callable[[Array], tuple[float, Array]]:
+        """log Z and the terms' means as functions of θ, averaged over the sets of items seen."""
+        m, ranks = self.n_items, np.append(invert(self.values["center"]), self.n_items)
+        sets = [(np.arange(m)[None], shares[rows.size == m].sum(keepdims=True))]
+        for k in np.unique(rows.size[rows.size < m]):
+            sets.append(
+                (np.sort(ranks[rows.order[rows.size == k]], axis=1)[:, :k], shares[rows.size == k])
+            )
+
+        def normalizer(theta: Array) -> tuple[float, Array]:
+            total, means = 0.0, np.zeros(m)
+            for held, own in sets:
+                logs, each = self._stages.normalizer(theta[held])
+                total += weighted_sum(own, logs)
+                means += np.bincount(held.ravel(), (each * own[:, None]).ravel(), m)
+            return total, means
+
+        return normalizer
 
     def move(self, rows: Rows, weights: Array, search: Search) -> Move:
         if (
