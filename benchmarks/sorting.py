@@ -77,7 +77,8 @@ def main(preflib: Path | None) -> None:
             ]
             error = "" if result.exact else f" ± {result.llf_se:.1f}"
             label = f"{name} ({data.n_items} items)" if model is MODELS[0] else ""
-            figures = f"{result.distribution.p:.3f} | {result.llf:.1f}{error} | {result.time:.3f} | {np.mean(counts):.1f}"
+            figures = f"{result.distribution.p:.3f} | {result.llf:.1f}{error}"
+            figures += f" | {result.time:.3f} | {np.mean(counts):.1f}"
             print(f"| {label} | {model.name} | {figures} |", flush=True)
 
 

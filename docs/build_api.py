@@ -17,8 +17,11 @@ Built from the docstrings. Examples assume `import rankmodels as rm`, numpy as `
 `pd`, the name being described, and a scratch `folder`.
 """
 # The models' other methods are hooks for the drivers: see extending.md.
-_MODEL_METHODS = ["logpmf", "pmf", "sample", "mode", "pairwise_probabilities", "rank_probabilities", "comparison_counts", "conditional_pmf", "presentation_posterior", "predict", "for_judge"]
-_INTERNAL = ["from_rows", "from_slots", "rows_over", "with_rows", "weighted_rows", "unmerged", "match", "group_codes", "counts"]
+_MODEL_METHODS = {"logpmf", "pmf", "sample", "mode", "pairwise_probabilities", "rank_probabilities"}
+_MODEL_METHODS |= {"comparison_counts", "conditional_pmf", "presentation_posterior"}
+_MODEL_METHODS |= {"predict", "for_judge"}
+_INTERNAL = {"from_rows", "from_slots", "rows_over", "with_rows", "weighted_rows", "unmerged"}
+_INTERNAL |= {"match", "group_codes", "counts"}
 
 
 def _signature(value: Any) -> str:

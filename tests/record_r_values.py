@@ -14,6 +14,7 @@ import pandas as pd
 import rankmodels as rm
 from r_compat import session
 from r_compat.check import check_with
+from rankmodels import storage
 
 PATH = Path(__file__).with_name("data") / "r_values.json"
 
@@ -46,7 +47,7 @@ def main():
     # No centre here is its own inverse, so confusing ranks with orderings shows.
     sources = [rm.Mallows(list("dbeac"), 0.8), rm.Mallows(list("cadeb"), 1.0)]
     ranks = rm.Mixture(sources, proportions=[0.8, 0.2]).sample(80, rng=1).to_ranks()[list("abcde")]
-    recorded = {}
+    recorded, fitted = {}, {}
     for name, (model, data) in cases(ranks.to_numpy()).items():
 
         def call(package, request, name=name):
@@ -55,9 +56,13 @@ def main():
             recorded.setdefault(name, {})[package] = {"version": reply.version, "numbers": numbers}
             return reply
 
-        table = check_with(call, rm.fit(model, data), None)
+        result = rm.fit(model, data)
+        fitted[name], table = storage._encode(result.distribution), check_with(call, result, None)
         assert (table["quantity"] != "not checked").all(), table.to_string()
-    PATH.write_text(json.dumps({"ranks": ranks.to_numpy().tolist(), "replies": recorded}) + "\n")
+    PATH.write_text(
+        json.dumps({"ranks": ranks.to_numpy().tolist(), "fitted": fitted, "replies": recorded})
+        + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -33,9 +33,18 @@ def replay(name):
     return call
 
 
+def refit(name, folder):
+    """Today's fit, scoring rows at the parameters that R was given: its last digits may differ."""
+    document = {"format": "rankmodels", "version": 1, "model": RECORDED["fitted"][name]}
+    (folder / "fitted.json").write_text(json.dumps(document))
+    result = rm.fit(*CASES[name])
+    result.distribution = rm.load(folder / "fitted.json")
+    return result
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_recorded(name):
-    table = check_with(replay(name), rm.fit(*CASES[name]), None)
+def test_recorded(name, tmp_path):
+    table = check_with(replay(name), refit(name, tmp_path), None)
     assert table["agrees"].all(), table.to_string()
     assert set(table["package"]) == set(RECORDED["replies"][name])
 
@@ -47,8 +56,8 @@ def test_live(r_package, name, package):
     assert table["agrees"].all(), table.to_string()
 
 
-def test_a_wrong_value_disagrees():
-    result = rm.fit(*CASES["Mallows (cayley)"])
+def test_a_wrong_value_disagrees(tmp_path):
+    result = refit("Mallows (cayley)", tmp_path)
     result.llf -= 1e-3
     result.distribution = rm.Mallows(
         result.distribution.center, result.distribution.theta + 1e-8, "cayley"

@@ -32,7 +32,7 @@ _ORDINALS = [
 
 def find(table: Table, name: Any) -> int:
     """The place of the one column with this name."""
-    for field, fold in product((0, 1), (str, str.casefold)):
+    for field, fold in product((0, 1), (str.strip, str.casefold)):
         places = [i for i, c in enumerate(table.columns) if fold(c[field]) == fold(clean(name))]
         if len(places) == 1:
             return places[0]

@@ -194,6 +194,7 @@ class FitResult:
 
         carrier = summary.NamedParameters(list(self.params.index))
         results = LikelihoodModelResults(carrier, self.params.to_numpy(), self._covariance)
+        results.df_resid = self.nobs - self.df_model
         return results.wald_test(restrictions, use_f=False, scalar=True)
 
     def conf_int(self, alpha: float = 0.05, *, method: str = "wald") -> pd.DataFrame:
