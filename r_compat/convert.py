@@ -26,6 +26,10 @@ def to_r(data: Any, form: str = "data.frame") -> Any:
     """
     raw = values.dumps(forms.write(data, form))
     with _session() as (base, path):
+        if form == "rankdist" and not base["requireNamespace"](form, quietly=True)[0]:
+            raise ImportError(
+                "R needs rankdist to hold a RankData: run install.packages('rankdist')"
+            )
         path.write_bytes(raw)
         return base["readRDS"](str(path))
 

@@ -42,7 +42,8 @@ def test_a_form_refuses_what_it_cannot_hold(tmp_path, form, kind):
 
 
 @pytest.mark.parametrize(("form", "kind"), HELD)
-def test_sessions_round_trip(r, form, kind):
+def test_sessions_round_trip(r_package, form, kind):
+    r_package("rankdist" if form == "rankdist" else "base")
     assert r_compat.from_r(r_compat.to_r(DATA[kind], form), form).same_as(DATA[kind])
 
 

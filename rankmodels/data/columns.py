@@ -32,8 +32,10 @@ _ORDINALS = [
 
 def find(table: Table, name: Any) -> int:
     """The place of the one column with this name."""
-    for field, fold in product((0, 1), (str.strip, str.casefold)):
-        places = [i for i, c in enumerate(table.columns) if fold(c[field]) == fold(clean(name))]
+    for field, exact in product((0, 1), (True, False)):
+        texts = [column[field] if exact else column[field].casefold() for column in table.columns]
+        wanted = clean(name) if exact else clean(name).casefold()
+        places = [i for i, text in enumerate(texts) if text == wanted]
         if len(places) == 1:
             return places[0]
         if places:

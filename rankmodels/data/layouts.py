@@ -166,7 +166,11 @@ def from_long(
     if unnamed.any():
         raise ValueError(f"{cells.where(labels, *np.argwhere(unnamed)[0])} is blank: fill it in")
 
-    judges = pd.MultiIndex.from_frame(frame[keys]) if len(keys) > 1 else pd.Index(frame[keys[0]])
+    judges = (
+        pd.MultiIndex.from_frame(frame[keys])
+        if len(keys) > 1
+        else pd.Index(frame[keys[0]].infer_objects())
+    )
     row = cells.factorize(judges)[0]
     first = np.unique(row, return_index=True)[1]
     number, _, items = _number_items(
