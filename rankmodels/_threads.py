@@ -110,14 +110,24 @@ def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int
         checkpoint()
         return work(part)
 
-    if thread_count() == 1:
+    if thread_count() == 1 or len(slices) == 1:
         return [run(part) for part in slices]
-    pool = ThreadPoolExecutor(thread_count())
-    try:
-        with stop_signal() as stop:
-            return list(pool.map(as_worker(stop)(run), slices))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    results: dict[int, T] = {}
+    waiting = iter(list(enumerate(slices)))  # shared: each thread takes the next slice
+
+    def drain(stop: threading.Event) -> None:
+        with as_worker(stop):
+            for number, part in waiting:
+                results[number] = run(part)
+
+    # The caller works too: starting a thread can take as long as a short slice.
+    n_helpers = min(thread_count(), len(slices)) - 1
+    with ThreadPoolExecutor(n_helpers) as pool, stop_signal() as stop:
+        helpers = [pool.submit(drain, stop) for _ in range(n_helpers)]
+        drain(stop)
+        for helper in helpers:
+            helper.result()
+    return [results[number] for number in range(len(slices))]
 
 
 def map_rows(work: Callable[[slice], Array], n: int, unit_ns: float, multiple: int = 1) -> Array:

@@ -261,9 +261,14 @@ class RankDistribution(Parametrized):
             [self.replace(**{str(self.center_name): c}).objective(rows, weights) for c in centers]
         )
 
+    def slope(self, payload: Any, weights: Array) -> Array:
+        """The objective's gradient with respect to `vector`, from the payload of `e_step`."""
+        return optimize.numerical_slope(self, payload, weights)
+
     def score(self, rows: Any, weights: Array) -> tuple[float, Array]:
-        """The objective and its gradient with respect to `vector`."""
-        return optimize.numerical_score(self, rows, weights)
+        """The objective and its gradient."""
+        log_p, payload = self.e_step(rows)
+        return weighted_sum(weights, log_p) + self.log_prior(), self.slope(payload, weights)
 
     def information(self, rows: Any, weights: Array) -> Array | None:
         """Minus the Hessian of a concave objective, if there is a formula for it."""

@@ -103,12 +103,10 @@ class CenteredModel(RankDistribution):
         t = self.family.em_update(sizes, self.n_items, self._t(), slope) if sizes else 0.0
         return self.replace(**{self.concentration: min(max(t, 0.0), LARGE)})
 
-    def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:
-        log_p, payload = self.e_step(rows)
-        slope = (
-            np.zeros(len(self.vector())) if payload is None else [weighted_sum(weights, payload[1])]
-        )
-        return weighted_sum(weights, log_p), np.array(slope)
+    def slope(self, payload: Any, weights: Array) -> Array:
+        if payload is None:
+            return np.zeros(len(self.vector()))
+        return np.array([weighted_sum(weights, payload[1])])
 
     def move(self, rows: Rows, weights: Array, search: Search) -> Move:
         if "center" not in self.free:

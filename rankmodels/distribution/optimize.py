@@ -31,7 +31,7 @@ def negligible(value: float) -> float:
     return 1e-12 * abs(value) + 1e-10
 
 
-def numerical_score(model: RankDistribution, rows: Any, weights: Array) -> tuple[float, Array]:
+def numerical_slope(model: RankDistribution, rows: Any, weights: Array) -> Array:
     vector, ranges = model.vector(), model.ranges()
     gradient = np.zeros(len(vector))
     for i, step in enumerate(1e-6 * (np.abs(vector) + 0.1)):
@@ -41,7 +41,7 @@ def numerical_score(model: RankDistribution, rows: Any, weights: Array) -> tuple
             shifted[i] = end
             values.append(model.with_vector(shifted).objective(rows, weights))
         gradient[i] = (values[1] - values[0]) / (ends[1] - ends[0])
-    return model.objective(rows, weights), gradient
+    return gradient
 
 
 def maximize(
@@ -64,7 +64,7 @@ def maximize(
             trace.append(value)
         return -value, -gradient
 
-    options = {"maxiter": max_iter, "ftol": 1e-14, "gtol": 1e-8, "maxls": 12, "maxcor": 30}
+    options = {"maxiter": max_iter, "ftol": 1e-13, "gtol": 1e-8, "maxls": 12, "maxcor": 30}
     outcome = minimize(
         loss, best, jac=True, method="L-BFGS-B", bounds=ranges[:, :2], options=options
     )

@@ -10,7 +10,7 @@ from rankmodels._types import Array
 from rankmodels.distribution.base import RankDistribution
 from rankmodels.distribution.optimize import Run, negligible, quasi_newton
 
-_SLOW_ITERATIONS, _BURST_STEPS = 15, 300
+_SLOW_ITERATIONS, _BURST_STEPS = 15, 100
 
 
 class _Point(NamedTuple):
@@ -72,6 +72,8 @@ def expectation_maximization(
         if gain >= 0:
             here, vector = best, best.model.vector()
             trace.append(here.value)
-        if best is one or not gain > max(slack, negligible(here.value)):
+        # On a ridge the last digits take hundreds of steps and change no conclusion.
+        least = negligible(here.value) * (1 if iteration < _SLOW_ITERATIONS else 300)
+        if best is one or not gain > max(slack, least):
             return Run(here.model, trace, True)
     return Run(here.model, trace, False)

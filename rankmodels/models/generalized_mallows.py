@@ -164,10 +164,8 @@ class GeneralizedMallows(RankDistribution):
             total += 1e4 + len(index) * n_listed * self._cost_ns(finer)
         return total
 
-    def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:
-        estimate, gradient = self._evaluate(rows)
-        slope = np.einsum("r,rk->k", weights, gradient)[: len(self.vector())]
-        return weighted_sum(weights, estimate.log_p), slope
+    def slope(self, payload: Any, weights: Array) -> Array:
+        return np.einsum("r,rk->k", weights, payload[1])[: len(self.vector())]
 
     def e_step(self, rows: Rows) -> tuple[Array, Any]:
         estimate, gradient = self._evaluate(rows)

@@ -176,11 +176,10 @@ class Independent(Composite):
             sum(counted) if counted else None,
         )
 
-    def score(self, rows: MultiRows, weights: Array) -> tuple[float, Array]:
-        values, gradients = zip(
-            *(part.score(own, w) for part, own, w in self._each(rows, weights)), strict=True
-        )
-        return sum(values), np.concatenate(gradients)
+    def slope(self, payload: Any, weights: Array) -> Array:
+        rows, payloads = payload
+        each = zip(self._each(rows, weights), payloads, strict=True)
+        return np.concatenate([part.slope(own, w) for (part, _, w), own in each])
 
     def arranged(self) -> Self:
         return self.with_parts(part.arranged() for part in self.parts)

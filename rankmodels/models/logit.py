@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from rankmodels._kernels.counts import weighted_sum
 from rankmodels._types import Array, Labels, Seed
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
@@ -208,12 +207,12 @@ class RankOrderedLogit(RankDistribution):
         layout, matrix = self._slots(rows)
         return layout.combine(layout.terms(self._worths(matrix), 0)[0])[0]
 
-    def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:
+    def slope(self, rows: Rows, weights: Array) -> Array:
         layout, matrix = self._slots(rows)
         log_p, by_slot = layout.terms(self._worths(matrix), 1)
-        estimate, shares = layout.combine(log_p)
+        shares = layout.combine(log_p)[1]
         gradient = np.einsum("rs,rsc->c", by_slot * layout.spread(weights, shares)[:, None], matrix)
-        return weighted_sum(weights, estimate.log_p), gradient[: len(self.vector())]
+        return gradient[: len(self.vector())]
 
     def _curvature(self, rows: Rows, weights: Array) -> Array:
         layout, matrix = self._slots(rows)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rankmodels._kernels.counts import posterior, weighted_sum
+from rankmodels._kernels.counts import posterior
 from rankmodels._types import Array
 from rankmodels.distribution.base import Move, RankDistribution, Search
 from rankmodels.distribution.completions import Estimate
@@ -234,12 +234,12 @@ class Mixture(Composite):
                     model = mixture_search.climb_center(model, k, rows, weights)
         return Move(model, len(moves) == 1 and moves[0].proved, None, moves[0].n_candidates)
 
-    def score(self, rows: Any, weights: Array) -> tuple[float, Array]:
-        log_p, shares = self.posterior(rows)
+    def slope(self, payload: Any, weights: Array) -> Array:
+        shares, payloads = payload
         split = shares * weights
         own = (split.sum(axis=1) - weights.sum() * self.shares())[1:] if self.free else []
-        gradients = [part.score(rows, w)[1] for part, w in zip(self.parts, split, strict=True)]
-        return weighted_sum(weights, log_p) + self.log_prior(), np.concatenate([own, *gradients])
+        each = zip(self.parts, payloads, split, strict=True)
+        return np.concatenate([own, *(part.slope(given, w) for part, given, w in each)])
 
     def _reordered(self, order: Array) -> Self:
         return self.replace(proportions=self.shares()[order]).with_parts(

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from rankmodels._kernels import luce
-from rankmodels._kernels.counts import weighted_sum
 from rankmodels._types import Array
 from rankmodels.data.rows import Rows
 from rankmodels.distribution.base import RankDistribution
@@ -163,10 +162,8 @@ class PlackettLuce(RankDistribution):
         worth = np.maximum(worth / worth.max(), 1e-60)
         return self.replace(worth=worth / worth.sum())
 
-    def score(self, rows: Rows, weights: Array) -> tuple[float, Array]:
-        log_p, payload = self.e_step(rows)
-        gradient = self._gradient(payload, weights)[1:] if self.free else np.zeros(0)
-        return weighted_sum(weights, log_p) + self.log_prior(), gradient
+    def slope(self, payload: Any, weights: Array) -> Array:
+        return self._gradient(payload, weights)[1:] if self.free else np.zeros(0)
 
     def information(self, rows: Rows, weights: Array) -> Array | None:
         layout, worth, m = LuceRows.of(rows), self.values["worth"], self.n_items
