@@ -1,5 +1,7 @@
 """Weighted sums over rows, in the layout of `rankmodels.data.rows.Rows`."""
 
+import math
+
 import numpy as np
 
 from rankmodels._kernels.jit import kernel
@@ -30,13 +32,13 @@ def pair_counts(order: Array, group: Array, size: Array, weights: Array, m: int)
         weight = weights[row]
         length = 0
         while length < width and order[row, length] >= 0:
-            last[group[row, length]] = length
+            last[np.uint16(group[row, length])] = length
             length += 1
         for i in range(length):
-            a = order[row, i]
-            for j in range(last[group[row, i]] + 1, length):
-                if group[row, j] > last[group[row, i]]:
-                    wins[a, order[row, j]] += weight
+            a, end = np.uint16(order[row, i]), last[np.uint16(group[row, i])]
+            for j in range(np.uint64(end + 1), np.uint64(length)):
+                if group[row, j] > end:
+                    wins[a, np.uint16(order[row, j])] += weight
             if size[row] > length:
                 # Credit a win over every item and take back the listed ones: tails are long.
                 ahead_of_all[a] += weight
@@ -87,22 +89,18 @@ def rank_counts(
     return counts
 
 
-@kernel
 def posterior(log_p: Array, prior: Array) -> tuple[Array, Array]:
-    """From ``[class, row]`` log-probabilities: each row's overall one, and its class shares."""
-    k, n = log_p.shape
-    total, shares = np.empty(n), np.empty((k, n))
-    for row in range(n):
-        top, mass = -np.inf, 0.0
-        for c in range(k):
-            if prior[c] > 0:
-                top = max(top, log_p[c, row])
-        for c in range(k):
-            shares[c, row] = prior[c] * (
-                np.exp(log_p[c, row] - top) if log_p[c, row] < top else 1.0
-            )
-            mass += shares[c, row]
-        for c in range(k):
-            shares[c, row] /= mass
-        total[row] = top + np.log(mass)
-    return total, shares
+    """From ``[class, row]`` log-probabilities: each row's overall one, and its class shares.
+
+    It is not compiled, because numpy's vectorised exp is several times faster than numba's.
+    """
+    impossible = -1e300
+    log_prior = [[math.log(share) if share > 0 else 2 * impossible] for share in prior.tolist()]
+    shares = np.maximum(log_p, impossible)
+    shares += log_prior
+    top = shares.max(axis=0)
+    shares -= top
+    mass = np.exp(shares, out=shares).sum(axis=0)
+    shares /= mass
+    top[top <= impossible] = -np.inf
+    return top + np.log(mass), shares

@@ -97,6 +97,8 @@ def _explore(
         partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts", size
     )
     best, values = max(starts, key=lambda run: run.value), [run.value for run in starts]
+    # The more starts agree on the best, the less there is to look for.
+    patience = 2 * sum(value < best.value - SAME_MAXIMUM for value in values)
     failures = 0
     for _ in progress(range(2 * n_starts), "Reseating"):
         tries = run_tasks(
@@ -111,7 +113,7 @@ def _explore(
         values += [leader.value]
         failures = 0 if leader.value > best.value + SAME_MAXIMUM else failures + _ESCAPES_AT_ONCE
         best = max(best, leader, key=lambda run: run.value)
-        if failures >= 2 * n_starts:
+        if failures >= patience:
             break
     return best, values
 

@@ -26,7 +26,7 @@ def n_starts(mixture: Mixture, rows: Any) -> int:
         return max(part.n_starts(rows) for part in mixture.parts)
     questions = len(list(mixture.leaves())) / k
     # Several questions make two clusters easier to tell apart, and more clusters harder to find.
-    wanted = 32 / questions**0.75 if k == 2 else min(12 * (k - 1) * questions**0.5, 48)
+    wanted = 32 / questions**0.75 if k == 2 else min(16 * (k - 1) * questions**0.5, 48)
     return max(4, round(wanted * min(1, 400 / len(rows)) ** 0.5))
 
 
@@ -92,7 +92,7 @@ def climb_center(mixture: Mixture, k: int, rows: Any, weights: Array) -> Mixture
         return np.array(values)
 
     landscape, start = local.Landscape(score, hints, part.cost_ns(rows) + 3e4), part.values[name]
-    width = int(np.clip(_CLIMB_NS / landscape.cost_ns, 8, 200))
+    width = int(np.clip(_CLIMB_NS / landscape.cost_ns, 8, 5 * len(start)))
     best = landscape.climb(start, score(start[None])[0], width, itertools.count())[0][0]
     return (
         mixture if (best == start).all() else mixture.with_leaf((k,), part.replace(**{name: best}))
