@@ -2,10 +2,10 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -17,6 +17,7 @@ T = TypeVar("T")
 # Costs are estimates in nanoseconds. Short slices keep Ctrl-C prompt.
 _WORTH_THREADS_NS = 1e6
 _LONGEST_SLICE_NS = 5e7
+_MANY_JOBS = 16
 _REUSED_DOUBLES = (2**16, 2**23 + 8)
 _state = threading.local()
 _spare: deque[Array] = deque(maxlen=numba.config.NUMBA_NUM_THREADS)
@@ -128,6 +129,16 @@ def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int
         for helper in helpers:
             helper.result()
     return [results[number] for number in range(len(slices))]
+
+
+def map_each(
+    work: Callable[[Any], T], jobs: Sequence[Any], cost_ns: Callable[[], float]
+) -> list[T]:
+    """``work`` of each job. Many jobs share the threads; a few keep them for their own slices."""
+    if len(jobs) < _MANY_JOBS or (unit_ns := cost_ns() / len(jobs)) < _WORTH_THREADS_NS / 4:
+        return [work(job) for job in jobs]
+    parts = map_slices(lambda part: [work(job) for job in jobs[part]], len(jobs), unit_ns)
+    return [result for part in parts for result in part]
 
 
 def map_rows(work: Callable[[slice], Array], n: int, unit_ns: float, multiple: int = 1) -> Array:

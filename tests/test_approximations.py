@@ -50,6 +50,15 @@ def test_a_simulated_fit_recovers_the_truth_and_compare_warns():
         assert "llf_se" in rm.compare([result, result])
 
 
+@pytest.mark.parametrize("way", ["forward", "binary"])
+def test_a_simulated_fit_to_tied_rows_nears_the_exact_one(way):
+    ranks = rm.ISR(range(9), 0.85, way).sample(40, rng=0).to_ranks()
+    data = rm.Rankings.from_scores(ranks.mask(ranks == 4, 3), higher_is_better=False)
+    simulated = rm.fit(rm.ISR(insertion=way, max_states=1, n_particles=256), data).distribution
+    rescored = rm.ISR(simulated.center, simulated.p, way).logpmf(data).sum()
+    assert rescored > rm.fit(rm.ISR(insertion=way), data).llf - 1.5
+
+
 def test_drawn_completions_agree_with_listed_ones(monkeypatch):
     model = rm.Mallows(range(10), 1.0, "ulam")
     data = model.sample(30, rng=0).truncate(3)

@@ -10,7 +10,7 @@ from rankmodels._kernels import permutations
 from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.permutations import all_orders, invert, relative_orders
 from rankmodels._kernels.streams import row_seeds
-from rankmodels._threads import map_rows
+from rankmodels._threads import map_each, map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -31,7 +31,12 @@ def evaluation_cost_ns(family: Family, rows: Rows) -> float:
 def score_directly(family: Family, rows: Rows, weights: Array, centers: Array, ts: Array) -> Array:
     """``[centre, t]`` log-likelihoods."""
     ranks = invert(centers)
-    return sum(_direct(family, pattern, weights, ranks, ts) for pattern in rows.patterns)  # type: ignore[return-value]
+    parts = map_each(
+        lambda pattern: _direct(family, pattern, weights, ranks, ts),
+        rows.patterns,
+        lambda: len(centers) * evaluation_cost_ns(family, rows),
+    )
+    return np.sum(parts, axis=0)
 
 
 def _direct(family: Family, pattern: Pattern, weights: Array, ranks: Array, ts: Array) -> Array:

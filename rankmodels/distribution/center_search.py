@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankmodels._kernels.lanes import LANES
-from rankmodels._kernels.permutations import all_orders
+from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._types import Array
+from rankmodels.data import groups
 from rankmodels.data.rows import Rows
 from rankmodels.distribution import center_scores, generic
 from rankmodels.distribution.base import Search
@@ -106,23 +107,44 @@ class CenterSearch:
         )
         return Optimum(centers[tied], closed), t
 
-    def _gains(self, center: Array) -> Array:
-        return self.family.move_gains(self.rows, self.weights, center, self.t)
+    def _starts(self) -> Array:
+        starts = generic.likely_centers(self.center, self.rows, self.weights)
+        if self.t < 0:
+            starts[1:] = starts[1:, ::-1]
+        return starts
+
+    def _through_noise(self) -> Optimum | None:
+        """Follow estimated gains, since simulated scores cannot tell neighbours apart."""
+        starts = np.unique(self._starts(), axis=0)
+        start, rows = starts[self._score(starts).argmax()], self.rows
+        if not self.family.can_estimate_gains(rows):
+            rows = _completed(rows, start)
+            if not self.family.can_estimate_gains(rows):
+                return None
+        best = local.follow_gains(
+            lambda c: self.family.move_gains(rows, self.weights, c, self.t), start
+        )
+        return Optimum(
+            (best if rows is self.rows or self._beats(best, start) else start)[None], False
+        )
 
     def _locally(self, quick: bool) -> Optimum:
-        rows, weights, m = self.rows, self.weights, self.rows.n_items
-        cost = center_scores.evaluation_cost_ns(self.family, rows) + 200
-        rough, sign = generic.hints(rows, weights), -1 if self.t < 0 else 1
-        sampled = (
-            not quick
-            and self.family.can_estimate_gains(rows)
-            and (self.is_noisy() or m * m * cost > _DEAR_SWEEP_NS)
-        )
-        with_swaps = self.family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
+        family, rows, weights, m = self.family, self.rows, self.weights, self.rows.n_items
+        if not quick and self.is_noisy() and (optimum := self._through_noise()):
+            return optimum
+        cost = center_scores.evaluation_cost_ns(family, rows) + 200
+        sampled = not quick and m * m * cost > _DEAR_SWEEP_NS and family.can_estimate_gains(rows)
+        with_swaps = family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
+        rough = generic.hints(rows, weights)
 
         def hints(center: Array) -> tuple[Array, Array | None]:
             inserts, swaps = rough(center)
-            return self._gains(center) if sampled else sign * inserts, swaps if with_swaps else None
+            inserts = (
+                family.move_gains(rows, weights, center, self.t)
+                if sampled
+                else np.sign(self.t) * inserts
+            )
+            return inserts, swaps if with_swaps else None
 
         # Close estimates of the gains leave few moves worth checking.
         landscape = local.Landscape(
@@ -130,10 +152,13 @@ class CenterSearch:
         )
         if quick:
             return Optimum(local.quick_search(landscape, self.center)[None], False)
-        starts = generic.likely_centers(self.center, rows, weights)
-        starts[1:] = starts[1:, ::sign]
-        if sampled and self.is_noisy():
-            starts = np.unique(starts, axis=0)
-            start = starts[np.argmax([self._score(each[None])[0] for each in starts])]
-            return Optimum(local.follow_gains(self._gains, start)[None], False)
-        return local.local_search(landscape, starts)
+        return local.local_search(landscape, self._starts())
+
+
+def _completed(rows: Rows, center: Array) -> Rows:
+    """The rows with each group put in the centre's order."""
+    order, ranks = rows.filled[0].copy(), invert(center)
+    for group, index, own in rows.patterns:
+        order[index, : len(group)] = center[groups.sort_within(ranks[own], group)]
+    untied = np.where(order < 0, -1, np.arange(order.shape[1])).astype(np.int16)
+    return Rows(order, untied, rows.size, rows.n_items)

@@ -10,9 +10,10 @@ import numpy as np
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._kernels.streams import row_seeds
+from rankmodels._threads import map_each
 from rankmodels._types import Array
 from rankmodels.data import groups
-from rankmodels.data.rows import Rows
+from rankmodels.data.rows import Pattern, Rows
 from rankmodels.distribution.base import Move, RankDistribution, Search
 from rankmodels.distribution.center_scores import evaluation_cost_ns
 from rankmodels.distribution.center_search import CenterSearch, judges_by_size
@@ -45,17 +46,19 @@ class CenteredModel(RankDistribution):
 
     def _replicates(self, rows: Rows, ts: Array) -> list[tuple[Array, Array]]:
         """For each pattern: its rows, and their ``[row, t, replicate]`` log-probabilities."""
-        ranks, pieces = invert(self.values["center"])[None], []
-        for group, index, order in rows.patterns:
+        ranks = invert(self.values["center"])[None]
+
+        def of_pattern(pattern: Pattern) -> tuple[Array, Array]:
+            group, index, order = pattern
             relative = relative_orders(order, ranks)
             if np.isinf(ts[0]):
                 agreeing = relative if ts[0] > 0 else len(group) - 1 - relative
                 agrees = (groups.sort_within(agreeing, group) == np.arange(len(group))).all(axis=1)
-                pieces.append((index, np.where(agrees, 0.0, -np.inf)[:, None, None]))
-            else:
-                seeds = row_seeds(order) if self.family.is_noisy(group) else None
-                pieces.append((index, self.family.log_replicates(relative, group, ts, seeds)))
-        return pieces
+                return index, np.where(agrees, 0.0, -np.inf)[:, None, None]
+            seeds = row_seeds(order) if self.family.is_noisy(group) else None
+            return index, self.family.log_replicates(relative, group, ts, seeds)
+
+        return map_each(of_pattern, rows.patterns, lambda: self.cost_ns(rows))
 
     # The generic forms of these two cost more than a small E-step.
 

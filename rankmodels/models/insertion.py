@@ -70,9 +70,7 @@ def _last_arrivals(k: int, linear: bool) -> tuple[Array, Array]:
     return without, kind
 
 
-@lru_cache(6)
 def _particles(rows: bytes, blocks: bytes, seeds: bytes, t: float, linear: bool, n: int) -> Array:
-    """Kept, so that fitting p to one centre costs one simulation."""
     group, streams = np.frombuffer(blocks, np.int16).copy(), np.frombuffer(seeds, np.int64).copy()
     relative = np.frombuffer(rows, np.int16).reshape(-1, len(group)).copy()
     settings = (group, 1 / (1 + np.exp(-t)), comparisons(len(group), linear), linear, n, REPLICATES)
@@ -82,6 +80,11 @@ def _particles(rows: bytes, blocks: bytes, seeds: bytes, t: float, linear: bool,
         4.0 * len(group) ** 2 * n * REPLICATES,
     )
     return np.concatenate(parts, axis=1)
+
+
+# Particles are kept, so that fitting p to a centre costs one simulation: those of many small
+# patterns, or of a few large ones.
+_small_particles, _large_particles = lru_cache(256)(_particles), lru_cache(6)(_particles)
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,8 @@ class Insertion(SortFamily):
         # Particles drawn at a nearby round t are reweighted, which makes the estimate smooth in t.
         anchor = np.clip(np.round(ts[0] * 4) / 4, -600 / k, 600 / k)
         per_island = -(-particles // REPLICATES)
-        log_weight, good, bad = _particles(
+        simulate = _small_particles if n * particles <= 8192 else _large_particles
+        log_weight, good, bad = simulate(
             forward.tobytes(),
             blocks.tobytes(),
             seeds.tobytes(),

@@ -7,10 +7,10 @@ import numpy as np
 
 from rankmodels._kernels.permutations import invert
 from rankmodels._kernels.streams import row_seeds
-from rankmodels._threads import map_slices
+from rankmodels._threads import map_each, map_slices
 from rankmodels._types import Array
 from rankmodels.data.groups import Group
-from rankmodels.data.rows import Rows
+from rankmodels.data.rows import Pattern, Rows
 from rankmodels.distribution.centered import CenteredModel
 from rankmodels.distribution.domains import LARGE, Accuracy, Center, Domain
 from rankmodels.distribution.family import Family
@@ -65,18 +65,18 @@ class SortFamily(Family):
             _GAINS_BUDGET_NS, 4 * sum(len(x.members) * self.cost_ns(x.group) for x in rows.patterns)
         )
         n = int(np.clip(budget / draw_ns / len(rows), 8, 2048))
-        total = np.zeros((m, m))
-        for group, index, order in rows.patterns:
 
-            def work(
-                part: slice, group: Group = group, index: Array = index, order: Array = order
-            ) -> Array:
+        def of_pattern(pattern: Pattern) -> Array:
+            group, index, order = pattern
+
+            def work(part: slice) -> Array:
                 seeds = ~row_seeds(order[part])  # not the draws that estimate the likelihood
-                return self.sampled_gains(
-                    ranks[order[part]], group, weights[index[part]], m, p, n, seeds
-                )
+                own = weights[index[part]]
+                return self.sampled_gains(ranks[order[part]], group, own, m, p, n, seeds)
 
-            total += sum(map_slices(work, len(index), n * draw_ns))
+            return np.sum(map_slices(work, len(index), n * draw_ns), axis=0)
+
+        total = np.sum(map_each(of_pattern, rows.patterns, lambda: len(rows) * n * draw_ns), axis=0)
         np.fill_diagonal(total, 0.0)
         return total
 
