@@ -33,7 +33,7 @@ def cross_check(
     Examples
     --------
     >>> result = rm.fit(rm.ISR(), rm.datasets.load("rugby"))
-    >>> cross_check(result, packages=["base"])["agrees"].all()  # doctest: +SKIP
+    >>> bool(cross_check(result, packages=["base"])["agrees"].all())
     True
     """
     return check_with(

@@ -21,7 +21,7 @@ def to_r(data: Any, form: str = "data.frame") -> Any:
 
     Examples
     --------
-    >>> from_r(to_r(rm.datasets.load("rugby"), "PlackettLuce")).nobs  # doctest: +SKIP
+    >>> from_r(to_r(rm.datasets.load("rugby"), "PlackettLuce")).nobs
     20
     """
     raw = values.dumps(forms.write(data, form))

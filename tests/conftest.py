@@ -26,18 +26,6 @@ def reference(shared):
     return json.loads((SHARED / "reference.json").read_text())
 
 
-@pytest.fixture(scope="session")
-def r():
-    """A live R. With RANKMODELS_REQUIRE_R set, its absence is a failure."""
-    try:
-        from rpy2 import robjects
-    except Exception as error:
-        (pytest.fail if os.environ.get("RANKMODELS_REQUIRE_R") else pytest.skip)(
-            f"needs R and rpy2: {error}"
-        )
-    return robjects.r
-
-
 @pytest.fixture
 def r_package(r):
     """Skips without a package. Those that Debian carries count as part of R."""
