@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 _QUIET_SECONDS = 2.0
 # On smaller data a task holds the GIL most of the time, and threads would only slow it.
-_WORTH_THREADS_CELLS = 20_000
+_WORTH_THREADS_CELLS = 80_000
 
 
 def generator(rng: Seed) -> np.random.Generator:

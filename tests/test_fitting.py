@@ -203,6 +203,7 @@ def test_results_pickle(model):
 
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
     data = rm.ISR(range(10), 0.7).sample(2500, rng=0)
+    monkeypatch.setattr("rankmodels._tasks._WORTH_THREADS_CELLS", 0)
     outcomes = []
     for threads in (1, 2):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
