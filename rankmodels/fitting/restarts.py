@@ -41,7 +41,10 @@ def find_maximum(
     if n_starts == 1:
         summit, values = climb(warm or model.start(rows, weights), rows, weights, settings), None
     else:
-        best, values = _explore_affordably(model, rows, weights, n_starts, rng, warm)
+        sample = _sample_to_explore(model, rows, weights, rng)
+        best, values = _explore(model, *(sample or (rows, weights)), n_starts, rng, warm)
+        if sample:
+            best = sprint(best.model, rows, weights, _LONG_ROUNDS, _SLACK)
         summit = climb(best.model, rows, weights, settings)
         trace = [v for v in best.trace if v < summit.run.trace[0]] + summit.run.trace
         summit = summit._replace(run=summit.run._replace(trace=trace))
@@ -55,25 +58,16 @@ def find_maximum(
     )
 
 
-def _explore_affordably(
-    model: RankDistribution,
-    rows: Any,
-    weights: Array,
-    n_starts: int,
-    rng: np.random.Generator,
-    warm: RankDistribution | None,
-) -> tuple[Run, list[float]]:
-    """Where a pass over the rows is dear, rank the starts on a sample of the judges."""
+def _sample_to_explore(
+    model: RankDistribution, rows: Any, weights: Array, rng: np.random.Generator
+) -> tuple[Any, Array] | None:
+    """Where a pass over the rows is dear, a sample of the judges to rank the starts on."""
     n_parts = len(list(model.leaves()))
-    size = max(
-        _JUDGES_PER_PART * n_parts, int(len(rows) * _PASS_NS * n_parts / model.cost_ns(rows))
-    )
+    affordable = int(len(rows) * _PASS_NS * n_parts / model.cost_ns(rows))
+    size = max(_JUDGES_PER_PART * n_parts, affordable)
     if 2 * size > len(rows):
-        return _explore(model, rows, weights, n_starts, rng, warm)
-    sample = with_weight(rows, rng.multinomial(size, weights / weights.sum()) * 1.0)
-    best, values = _explore(model, *sample, n_starts, rng, warm)
-    run = sprint(best.model, rows, weights, _LONG_ROUNDS, _SLACK)
-    return run, values
+        return None
+    return with_weight(rows, rng.multinomial(size, weights / weights.sum()) * 1.0)
 
 
 def _explore(
