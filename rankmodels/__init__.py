@@ -16,13 +16,15 @@ from rankmodels.fitting.result import FitResult
 from rankmodels.inference.bootstrap import BootstrapResult, bootstrap
 from rankmodels.inference.by_group import fit_groups
 from rankmodels.inference.clusters import choose_clusters, cluster_test
-from rankmodels.inference.comparison import compare, vuong_test
+from rankmodels.inference.comparison import compare
 from rankmodels.inference.divergence import kl_divergence
 from rankmodels.inference.goodness import goodness_of_fit
-from rankmodels.inference.likelihood_ratio import center_test
+from rankmodels.inference.likelihood_ratio import center_test, likelihood_ratio_test
 from rankmodels.inference.model_free import group_test, uniformity_test
 from rankmodels.inference.outcome import TestResult
 from rankmodels.inference.residuals import residuals
+from rankmodels.inference.verdict import Comparison
+from rankmodels.inference.vuong import vuong_test
 from rankmodels.models.generalized_mallows import GeneralizedMallows
 from rankmodels.models.independent import Independent
 from rankmodels.models.isr import ISR
@@ -40,6 +42,7 @@ __all__ = [
     "ISR",
     "BootstrapResult",
     "Center",
+    "Comparison",
     "Concentration",
     "FitError",
     "FitResult",
@@ -70,6 +73,7 @@ __all__ = [
     "goodness_of_fit",
     "group_test",
     "kl_divergence",
+    "likelihood_ratio_test",
     "load",
     "read_preflib",
     "read_table",

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 import rankmodels as rm
 from rankmodels.data import preflib, table, tables
 from rankmodels.models import stages
@@ -127,13 +125,13 @@ def _inert(cell: Any) -> Any:
     )
 
 
-def _as_text(comparison: pd.DataFrame, data: Any) -> str:
-    formats = dict.fromkeys(["llf", "aic", "bic", "cv_llf", "llf_se"], "{:.2f}".format)
-    formats |= {
-        "dispersion": "{:.4f}".format,
-        "akaike_weight": "{:.3f}".format,
-        "time": "{:.3f}".format,
-    }
+def _as_text(comparison: rm.Comparison, data: Any) -> str:
+    formats = dict.fromkeys(
+        ["llf", "effective_df", "aic", "bic", "cv_llf", "llf_se", "aic_se", "bic_se"],
+        "{:.2f}".format,
+    )
+    formats |= dict.fromkeys(["akaike_weight", "bic_weight", "time"], "{:.3f}".format)
+    formats["dispersion"] = "{:.4f}".format
     figures = comparison.drop(columns=["center", "note"], errors="ignore").rename_axis(None)
     for name in ("exact", "proved_optimal"):
         figures[name] = figures[name].map({True: "yes", False: "no"})
@@ -141,9 +139,11 @@ def _as_text(comparison: pd.DataFrame, data: Any) -> str:
     lines = [*filter(None, lines), "", figures.to_string(formatters=formats, na_rep="-"), ""]
     width = max(map(len, comparison.index))
     for name, row in comparison.iterrows():
-        details = [_center_text(row["center"]), row.get("note", "")]
+        centers = comparison.fits[name].centers()["center"] if name in comparison.fits else {}
+        named = [f"{part}: {text}" if part else text for part, text in centers.items() if text]
+        details = ["; ".join(named), row.get("note", "")]
         lines += [f"{name:<{width}}  {text}" for text in details if text]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", comparison.verdict])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -170,6 +170,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     if left_out := tables.left_out(data.report.to_dict()):
         print(left_out, file=sys.stderr)
+    print(comparison.verdict, file=sys.stderr)
     if arguments.format == "csv":
         comparison["center"] = comparison["center"].map(_center_text)
         print(comparison.map(_inert).to_csv(lineterminator="\n"), end="")

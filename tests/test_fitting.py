@@ -110,9 +110,6 @@ def test_standard_errors_match_the_curvature():
         lambda p: rm.ISR(result.distribution.center, p[0]).logpmf(RUGBY).sum(),
     )
     assert result.bse["p"] == pytest.approx((-curvature[0, 0]) ** -0.5, rel=1e-4)
-    assert (result.aic, result.bic) == pytest.approx(
-        (-2 * result.llf + 4, -2 * result.llf + 2 * math.log(20))
-    )
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_different_data_is_refused():
 def test_vuong():
     other = rm.fit(rm.PlackettLuce(), RUGBY)
     difference = ISR.llf_obs - other.llf_obs
-    z = (difference.sum() + 1) / (difference.std(ddof=0) * 20**0.5)
+    z = (difference.sum() + 3 - ISR.effective_df) / (difference.std(ddof=0) * 20**0.5)
     test = rm.vuong_test(ISR, other)
     assert (test.statistic, test.pvalue) == pytest.approx((z, 2 * stats.norm.sf(abs(z))))
     assert rm.vuong_test(ISR, ISR).pvalue == 1

@@ -14,11 +14,13 @@ from rankmodels._types import Array, Labels, Seed
 from rankmodels.data.judges import JudgeData
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
-from rankmodels.distribution import generic, marginals, optimize
+from rankmodels.distribution import generic, marginals, optimize, relabelling
 from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.parameters import Parametrized
+from rankmodels.search.problem import CenterProblem
 
 MAX_SAMPLE_CELLS = 2 * 10**9
+_BLIND_STARTS = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,23 @@ class Move(NamedTuple):
     ties: Any = None
     n_candidates: int | None = None
     settled: bool = False
+
+    def ties_of(self, path: Labels) -> Array | None:
+        """The tied centres of one of the model's leaves, if its search listed any."""
+        found = self.ties
+        for key in path:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found
+
+
+class WeightedLeaf(NamedTuple):
+    """A plain model inside another. It is ``shared`` if other clusters have a part of its judges."""
+
+    path: Labels
+    model: RankDistribution
+    rows: Rows
+    weights: Array
+    shared: bool = False
 
 
 def require_rankings(data: Any) -> None:
@@ -226,11 +245,26 @@ class RankDistribution(Parametrized):
             raise NotImplementedError(f"{self.name}.initial_values must return {lacking}")
         return self.replace(**{name: initial[name] for name in self.free})
 
+    def has_one_maximum(self, rows: Any) -> bool:
+        """Whether, for any centre, the objective is known to have one peak in the other parameters."""
+        return False
+
+    def is_best_at_its_center(self, rows: Any, weights: Array) -> bool:
+        """Whether a fit's continuous parameters are proved to be at their highest peak."""
+        return not len(self.vector()) or self.has_one_maximum(rows)
+
     def n_starts(self, rows: Any) -> int:
-        return 1
+        is_settled = len(self.free) == self.n_centers() or self.has_one_maximum(rows)
+        return 1 if is_settled else _BLIND_STARTS
 
     def random_start(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self:
-        return self.start(rows, weights * rng.exponential(size=len(weights)) ** 4)
+        """Anywhere in a short range, and otherwise near the start for a few judges."""
+        model = self.start(rows, weights * rng.exponential(size=len(weights)) ** 4)
+        vector, (lower, upper, least, most) = model.vector(), model.ranges().T
+        near = vector + rng.normal(size=len(vector)) * (1 + np.abs(vector))
+        is_short = np.isfinite(most - least)
+        near[is_short] = rng.uniform(lower[is_short], upper[is_short])
+        return model.with_vector(np.clip(near, lower, upper))
 
     def escape(self, rows: Any, weights: Array, rng: np.random.Generator) -> Self | None:
         """A bold change from which a better local maximum may be reached."""
@@ -261,6 +295,10 @@ class RankDistribution(Parametrized):
             [self.replace(**{str(self.center_name): c}).objective(rows, weights) for c in centers]
         )
 
+    def center_problem(self, rows: Any, weights: Array) -> CenterProblem:
+        """The likelihood as a function of the centre, for the sum over centres."""
+        return relabelling.center_problem(self, rows, weights)
+
     def slope(self, payload: Any, weights: Array) -> Array:
         """The objective's gradient with respect to `vector`, from the payload of `e_step`."""
         return optimize.numerical_slope(self, payload, weights)
@@ -286,9 +324,17 @@ class RankDistribution(Parametrized):
         """The plain models inside, each with its component number and question, if any."""
         yield (), self
 
+    def weighted_leaves(self, rows: Any, weights: Array) -> Iterator[WeightedLeaf]:
+        """Each of `leaves`, with the rows that it explains and its share of their weights."""
+        yield WeightedLeaf((), self, rows, weights)
+
     def with_leaf(self, path: Labels, leaf: Any) -> Any:
         """The same model with one of its `leaves` replaced."""
         return leaf
+
+    def terms(self) -> dict[str, list[str]]:
+        """For each term of a formula, the estimates that are all 0 if it has no effect."""
+        return {}
 
     def cautions(self, rows: Any, weights: Array) -> list[str]:
         """What is degenerate about a fit."""

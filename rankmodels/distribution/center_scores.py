@@ -17,8 +17,8 @@ from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, Rows
 from rankmodels.distribution.completions import log_mean
 from rankmodels.distribution.family import Family
+from rankmodels.search.sums import TABLE_ITEMS
 
-TABLE_ITEMS = 8
 _MATRIX_CELLS = 1_500_000
 _MATRIX_LEVELS = (0.06, 0.15, 0.3, 0.5, 0.8, 1.25, 2.0, 3.5)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,10 +18,10 @@ from rankmodels.distribution.domains import LARGE
 from rankmodels.distribution.family import Family
 from rankmodels.search import local
 from rankmodels.search.optimum import MAX_TIES, Optimum, tolerance
-from rankmodels.search.profile import best_profile
+from rankmodels.search.profile import best_profile, higher_peak
 
 _GRID = (0.0, 0.2, 0.45, 0.8, 1.3, 2.1, 3.6)
-_DEAR_SWEEP_NS = 3e8
+DEAR_SWEEP_NS = 3e8
 
 
 def judges_by_size(rows: Rows, weights: Array) -> list[tuple[int, float]]:
@@ -100,12 +101,33 @@ class CenterSearch:
             scores = score(np.arange(len(centers)), np.full(LANES, self.t))[:, 0]
             tied = np.flatnonzero(scores >= scores.max() - tolerance(scores.max()))
             return Optimum(centers[tied[:MAX_TIES]], True), self.t
-        sizes = judges_by_size(rows, weights)
-        grid = np.append(family.scale(rows.n_items) * np.array(_GRID), LARGE)
-        tied, t, closed = best_profile(
-            len(centers), score, lambda ts: family.total_normalizer(sizes, ts), grid
-        )
+        tied, t, closed = best_profile(len(centers), score, self._normalizer, self._grid())
         return Optimum(centers[tied], closed), t
+
+    def _grid(self) -> Array:
+        return np.append(self.family.scale(self.rows.n_items) * np.array(_GRID), LARGE)
+
+    def _normalizer(self, ts: Array) -> Array:
+        return self.family.total_normalizer(self._sizes, ts)
+
+    @cached_property
+    def _sizes(self) -> list[tuple[int, float]]:
+        return judges_by_size(self.rows, self.weights)
+
+    def _over_t(self, ts: Array) -> Array:
+        center = self.center[None]
+        return center_scores.score_directly(self.family, self.rows, self.weights, center, ts)[0]
+
+    def _highest_peak(self, value: float) -> tuple[float | None, bool]:
+        return higher_peak(self._over_t, self._normalizer, self._grid(), value)
+
+    def better_t(self) -> float | None:
+        """A t on a higher peak of the centre's likelihood, if there is one."""
+        return None if self.is_noisy() else self._highest_peak(self._score(self.center[None])[0])[0]
+
+    def proves_t(self, value: float) -> bool:
+        """Whether no t gives the centre a log-likelihood above ``value``."""
+        return self._highest_peak(value) == (None, True)
 
     def _starts(self) -> Array:
         starts = generic.likely_centers(self.center, self.rows, self.weights)
@@ -133,8 +155,8 @@ class CenterSearch:
         if not quick and self.is_noisy() and (optimum := self._through_noise()):
             return optimum
         cost = center_scores.evaluation_cost_ns(family, rows) + 200
-        sampled = not quick and m * m * cost > _DEAR_SWEEP_NS and family.can_estimate_gains(rows)
-        with_swaps = family.swaps_help() or m * m * cost < _DEAR_SWEEP_NS / 30
+        sampled = not quick and m * m * cost > DEAR_SWEEP_NS and family.can_estimate_gains(rows)
+        with_swaps = family.swaps_help() or m * m * cost < DEAR_SWEEP_NS / 30
         rough = generic.hints(rows, weights)
 
         def hints(center: Array) -> tuple[Array, Array | None]:

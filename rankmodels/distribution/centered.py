@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rankmodels._kernels.counts import weighted_sum
+from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_each
@@ -15,12 +17,18 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.rows import Pattern, Rows
 from rankmodels.distribution.base import Move, RankDistribution, Search
-from rankmodels.distribution.center_scores import evaluation_cost_ns
-from rankmodels.distribution.center_search import CenterSearch, judges_by_size
+from rankmodels.distribution.center_scores import (
+    TABLE_ITEMS,
+    evaluation_cost_ns,
+    score_directly,
+    score_on_grid,
+)
+from rankmodels.distribution.center_search import DEAR_SWEEP_NS, CenterSearch, judges_by_size
 from rankmodels.distribution.completions import REPLICATES, Estimate, log_mean
 from rankmodels.distribution.domains import LARGE
 from rankmodels.distribution.family import Family
 from rankmodels.distribution.marginals import Law
+from rankmodels.search.problem import AdditiveScore, CenterProblem
 
 # Replicates that give a known error as their standard error.
 _UNIT_ERROR = np.resize([1.0, -1.0], REPLICATES) * (REPLICATES - 1) ** 0.5
@@ -111,11 +119,34 @@ class CenteredModel(RankDistribution):
             return np.zeros(len(self.vector()))
         return np.array([weighted_sum(weights, payload[1])])
 
+    def has_one_maximum(self, rows: Rows) -> bool:
+        return self.family.t_is_separable(rows)
+
+    def is_best_at_its_center(self, rows: Rows, weights: Array) -> bool:
+        if super().is_best_at_its_center(rows, weights):
+            return True
+        return self._search(rows, weights).proves_t(self.objective(rows, weights))
+
+    def n_starts(self, rows: Rows) -> int:
+        """`move` looks over the whole range of t instead."""
+        return 1
+
+    def _search(self, rows: Rows, weights: Array) -> CenterSearch:
+        is_free = self.concentration in self.free
+        return CenterSearch(self.family, rows, weights, self.values["center"], self._t(), is_free)
+
     def move(self, rows: Rows, weights: Array, search: Search) -> Move:
+        move = self._move_center(rows, weights, search)
+        # An item known to be in mid-ranking is likeliest there at some t, which can make two peaks.
+        if move.model is self and not search.quick and len(self.vector()) and rows.scattered.any():
+            t = self._search(rows, weights).better_t()
+            return move if t is None else Move(self.replace(**{self.concentration: t}))
+        return move
+
+    def _move_center(self, rows: Rows, weights: Array, search: Search) -> Move:
         if "center" not in self.free:
             return Move(self, proved=True)
-        is_free = self.concentration in self.free
-        found = CenterSearch(self.family, rows, weights, self.values["center"], self._t(), is_free)
+        found = self._search(rows, weights)
         optimum, t, n_candidates = found.run(search)
         tied, current = optimum.centers, self.values["center"]
         if (tied == current).all(axis=1).any():
@@ -124,9 +155,36 @@ class CenteredModel(RankDistribution):
                 np.vstack([current, tied[(tied != current).any(axis=1)]]) if len(tied) > 1 else tied
             )
             return Move(self, optimum.proved, tied, n_candidates)
-        values = {"center": tied[0], **({self.concentration: t} if is_free else {})}
+        values = {"center": tied[0], **({self.concentration: t} if found.t_is_free else {})}
         settled = self.family.t_is_separable(rows) or found.is_noisy()
         return Move(self.replace(**values), optimum.proved, tied, n_candidates, settled)
+
+    def center_problem(self, rows: Rows, weights: Array) -> CenterProblem:
+        family, center = self.family, self.values["center"]
+        t = float(np.clip(self._t(), -LARGE, LARGE))
+        is_simulated = any(family.is_noisy(pattern.group) for pattern in rows.patterns)
+        cost_ns = self.cost_ns(rows) + 200
+
+        def score(centers: Array) -> Array:
+            if rows.n_items <= TABLE_ITEMS and not is_simulated:
+                return score_on_grid(family, rows, weights, centers, np.full(LANES, t))[:, 0]
+            return score_directly(family, rows, weights, centers, np.array([t]))[:, 0]
+
+        is_dear = is_simulated or rows.n_items**2 * cost_ns > DEAR_SWEEP_NS
+        estimates_gains = is_dear and family.can_estimate_gains(rows)
+        return CenterProblem(
+            center,
+            score,
+            cost_ns,
+            float(weights @ rows.log_uniform),
+            self.additive_score(rows, weights, t),
+            family.swaps_help(),
+            partial(family.move_gains, rows, weights, center, t) if estimates_gains else None,
+            is_simulated,
+        )
+
+    def additive_score(self, rows: Rows, weights: Array, t: float) -> AdditiveScore | None:
+        return None
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
         n, k = present.shape

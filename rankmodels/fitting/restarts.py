@@ -1,5 +1,6 @@
 """The search for a global maximum: short runs from many starts, then bold moves from the best."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -37,10 +38,29 @@ def find_maximum(
 ) -> Outcome:
     """Fit a working model to rows. ``warm`` is a fit to similar data, which joins the starts."""
     model.require_maximum(rows, weights)
+    # Tolerances are in units of one judge's log-likelihood. A power of 2 rescales without rounding.
+    unit = 2.0 ** min(math.ceil(math.log2(weights.max())), 0)
+    if unit == 1 or model.start(rows, weights).log_prior():
+        return _search(model, rows, weights, settings, rng, warm)
+    summit, values = _search(model, rows, weights / unit, settings, rng, warm)
+    run = summit.run._replace(trace=[unit * value for value in summit.run.trace])
+    return Outcome(summit._replace(run=run), [unit * value for value in values])
+
+
+def _search(
+    model: RankDistribution,
+    rows: Any,
+    weights: Array,
+    settings: Settings,
+    rng: np.random.Generator,
+    warm: RankDistribution | None,
+) -> Outcome:
     n_starts = settings.n_starts or model.n_starts(rows)
     if n_starts == 1:
         summit, values = climb(warm or model.start(rows, weights), rows, weights, settings), None
     else:
+        if warm is None and len(list(model.leaves())) == 1:
+            warm = model.start(rows, weights)
         sample = _sample_to_explore(model, rows, weights, rng)
         best, values = _explore(model, *(sample or (rows, weights)), n_starts, rng, warm)
         if sample:

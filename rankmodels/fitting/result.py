@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rankmodels._types import Seed
-from rankmodels.data import tables
 from rankmodels.distribution.base import RankDistribution
-from rankmodels.fitting import covariance, imputation, summary
+from rankmodels.fitting import covariance, criteria, imputation, intervals, summary, ties
 from rankmodels.fitting.climb import Settings
 from rankmodels.fitting.restarts import SAME_MAXIMUM, Outcome
 
@@ -25,7 +24,8 @@ if TYPE_CHECKING:
 class FitResult:
     """A fitted model, in the manner of statsmodels. Statistics are computed on demand.
 
-    A centre counts as one parameter in AIC and BIC, and standard errors are conditional on it.
+    The best of m! centres fits noise, so AIC, BIC and the interval of a dispersion use the
+    likelihood summed over all centres. Standard errors are conditional on the centre.
 
     Attributes
     ----------
@@ -35,8 +35,6 @@ class FitResult:
     llf : float
         The maximum log-likelihood.
     converged : bool
-    proved_optimal : bool
-        Whether no other centre can be better. It is False for mixtures.
     n_candidates : int or None
         How many centres ``search="frequent"`` tried.
     trace : list
@@ -60,7 +58,8 @@ class FitResult:
         self.fitted: Any = run.model
         self.llf = run.value - run.model.log_prior() + 0.0
         self.trace, self.converged, self.method = run.trace, run.converged, settings.method
-        self.n_candidates, self._ties, self._proved = move.n_candidates, move.ties, move.proved
+        self.n_candidates, self.move = move.n_candidates, move
+        self._intervals: dict[tuple[float, str], pd.DataFrame] = {}
 
     def __repr__(self) -> str:
         return f"<FitResult: {self.distribution!r}, llf={self.llf:.3f}>"
@@ -80,18 +79,53 @@ class FitResult:
 
     @property
     def df_model(self) -> int:
-        """The number of parameters estimated."""
+        """The number of parameters estimated, counting each centre as one."""
         return self.fitted.n_parameters()
+
+    @cached_property
+    def center_sums(self) -> criteria.CenterSums:
+        return criteria.CenterSums.of(self.fitted, *self.data.weighted_rows())
+
+    @property
+    def center_sum(self) -> str:
+        """How the likelihood was summed over centres: "exact", "estimated" or "bound".
+
+        An estimate's error is in `aic_se` and `bic_se`. With a bound, AIC and BIC are too high.
+        """
+        return self.center_sums.method
+
+    @property
+    def effective_df(self) -> float:
+        """``d + 2 (llf - Σ q(μ) log L(μ))``, for d continuous parameters.
+
+        q(μ) is the centre μ's share of the summed likelihood. A certain centre adds nothing, and a
+        vague one about m - 2 (compare Spiegelhalter, Best, Carlin and van der Linde 2002).
+        """
+        return len(self.fitted.vector()) + 2 * self.center_sums.shortfall
 
     @property
     def aic(self) -> float:
-        """``-2 llf + 2 df_model``."""
-        return -2 * self.llf + 2 * self.df_model
+        """``-2 llf + 2 effective_df``."""
+        return -2 * self.llf + 2 * self.effective_df
 
     @property
     def bic(self) -> float:
-        """``-2 llf + log(nobs) df_model``."""
-        return -2 * self.llf + math.log(self.nobs) * self.df_model
+        """``-2 log(Σ L(μ) / m!) + d log(n)``, for d continuous parameters and n judges.
+
+        A certain centre costs ``2 log m!``, and a vague one less.
+        """
+        summed = self.llf - self.center_sums.cost
+        return -2 * summed + math.log(self.nobs) * len(self.fitted.vector())
+
+    @property
+    def aic_se(self) -> float:
+        """The simulation error of `aic`, from the likelihood and the sum over centres."""
+        return 2 * math.hypot(self.llf_se, 2 * self.center_sums.shortfall_se)
+
+    @property
+    def bic_se(self) -> float:
+        """The simulation error of `bic` and `icl`."""
+        return 2 * math.hypot(self.llf_se, self.center_sums.cost_se)
 
     @cached_property
     def _estimate(self) -> Any:
@@ -112,35 +146,36 @@ class FitResult:
         """Each row's log-likelihood, before its weight."""
         return pd.Series(self._estimate.log_p[self.data.inverse], self.data.index, name="llf")
 
-    @property
+    @cached_property
     def proved_optimal(self) -> bool:
-        return bool(self._proved and self.converged and self.exact)
+        """Whether no other values of the parameters, centre included, can be better."""
+        if not (self.move.proved and self.converged and self.exact):
+            return False
+        leaves = self.fitted.weighted_leaves(*self.data.weighted_rows())
+        return all(leaf.model.is_best_at_its_center(leaf.rows, leaf.weights) for leaf in leaves)
 
     @property
     def tied_centers(self) -> Any:
         """The equally good centres that were found (at most 1,000); by question, if several."""
 
-        def label(ties: Any, model: Any) -> list[Any]:
-            if ties is None:
+        def label(found: Any, model: Any) -> list[Any]:
+            if found is None:
                 name = model.center_name
-                ties = [] if name is None else [model.values[name]]
-            return [tuple(model.items[i] for i in center) for center in ties]
+                found = [] if name is None else [model.values[name]]
+            return [tuple(model.items[i] for i in center) for center in found]
 
-        if isinstance(self._ties, dict):
-            return {key: label(ties, self.fitted[key]) for key, ties in self._ties.items()}
-        return label(self._ties, self.fitted)
+        if isinstance(self.move.ties, dict):
+            return {key: label(found, self.fitted[key]) for key, found in self.move.ties.items()}
+        return label(self.move.ties, self.fitted)
 
     @cached_property
     def weak_center(self) -> bool:
-        """Whether the fit is so near uniformity that the choice of centre biases the dispersion.
+        """Whether the data is so near uniformity that the centre may be mere luck.
 
-        That is so if ``2 (llf - uniform llf)`` is below ``6 log m!``: in uniform data, the best
-        of m! centres reaches up to about a third of that by chance.
+        That is so if the likelihood, averaged over all centres, is less than 150 times the uniform
+        one: short of very strong evidence, on the scale of Kass and Raftery (1995).
         """
-        if not self.fitted.n_centers() or self.fitted.center_name is None:
-            return False
-        gain = self.llf - self.data.counts @ self.data.rows.log_uniform
-        return bool(gain < 3 * math.lgamma(self.fitted.n_items + 1))
+        return self.center_sums.is_weak
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -197,20 +232,63 @@ class FitResult:
         results.df_resid = self.nobs - self.df_model
         return results.wald_test(restrictions, use_f=False, scalar=True)
 
-    def conf_int(self, alpha: float = 0.05, *, method: str = "wald") -> pd.DataFrame:
-        """Intervals within each parameter's range: "wald", or "profile" likelihood.
+    def wald_test_terms(self) -> pd.DataFrame:
+        """For each term of a formula, the Wald test that all its coefficients are 0.
 
-        A profile interval also refits the centre, and exists for an estimate at a limit.
+        The statistic is ``β' V⁻¹ β``, which is χ² with ``df`` degrees of freedom (Wald 1943). Plain
+        Plackett-Luce has the one term ``item``: that all worths are equal.
+
+        Examples
+        --------
+        >>> rm.fit(rm.PlackettLuce(), rm.datasets.load("rugby")).wald_test_terms().round(3)
+              statistic  df  pvalue
+        term
+        item      9.575   3   0.023
         """
-        if not 0 < alpha < 1 or method not in ("wald", "profile"):
-            raise ValueError("alpha must be between 0 and 1, and method 'wald' or 'profile'")
-        if method == "profile":
-            from rankmodels.inference.profile import profile_intervals
+        tests, identity = {}, pd.DataFrame(np.eye(len(self.params)), self.params.index)
+        for path, leaf in self.fitted.leaves():
+            for term, names in leaf.terms().items():
+                restrictions = identity.loc[[intervals.full_name(path, name) for name in names]]
+                test = self.wald_test(restrictions.to_numpy())
+                tests[intervals.full_name(path, term)] = test.statistic, len(names), test.pvalue
+        if not tests:
+            raise ValueError(
+                "this model has no terms to test: use wald_test or rankmodels.likelihood_ratio_test"
+            )
+        figures = [(float(chi2), df, float(pvalue)) for chi2, df, pvalue in tests.values()]
+        return pd.DataFrame(figures, pd.Index(tests, name="term"), ["statistic", "df", "pvalue"])
 
-            return profile_intervals(self, alpha)
-        layout, reach = self.fitted.layout(), NormalDist().inv_cdf(1 - alpha / 2) * self.bse
-        ends = {"lower": self.params - reach, "upper": self.params + reach}
-        return pd.DataFrame({k: np.clip(v, layout.lower, layout.upper) for k, v in ends.items()})
+    def conf_int(self, alpha: float = 0.05, *, method: str = "summed") -> pd.DataFrame:
+        """Intervals within each parameter's range.
+
+        Parameters
+        ----------
+        method : {"summed", "wald", "profile"}
+            "summed" inverts the likelihood ratio of ``Σ L(μ, θ)`` over all centres μ, and is
+            "wald" for a model with no centre to estimate. Near uniformity it alone holds its level,
+            and may lie below the estimate, which is then biased. "wald" is conditional on the
+            centre, and "profile" refits it.
+        """
+        if not 0 < alpha < 1 or method not in ("summed", "wald", "profile"):
+            raise ValueError(
+                "alpha must be between 0 and 1, and method 'summed', 'wald' or 'profile'"
+            )
+        if (alpha, method) not in self._intervals:
+            self._intervals[alpha, method] = self._compute_intervals(alpha, method)
+        return self._intervals[alpha, method].copy()
+
+    def _compute_intervals(self, alpha: float, method: str) -> pd.DataFrame:
+        z = NormalDist().inv_cdf(1 - alpha / 2)
+        if method == "profile":
+            rows, weights = self.data.weighted_rows()
+            return intervals.profile(self.fitted, rows, weights, self.settings, z)
+        table = pd.DataFrame(
+            {"lower": self.params - z * self.bse, "upper": self.params + z * self.bse}
+        )
+        if method == "summed":
+            table = intervals.summed(self.center_sums, table, z)
+        layout = self.fitted.layout()
+        return table.apply(np.clip, args=(layout.lower, layout.upper)) if len(table) else table
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """A row per parameter: estimate, standard error and interval."""
@@ -295,13 +373,19 @@ class FitResult:
         return imputation.completions(self.fitted, self.data)
 
     def centers(self) -> pd.DataFrame:
-        """A row per cluster and question: the model, its centre or modal order, its dispersion."""
-        rows = []
-        for path, leaf in self.fitted.leaves():
-            order, dispersion = summary.describe_leaf(leaf)
-            rows.append(
-                (".".join(map(str, path)), leaf.name, tables.ordering_text(order), dispersion)
+        """A row per cluster and question: the model, its centre or modal order, its dispersion.
+
+        Neighbours that the data cannot tell apart are joined by "=".
+        """
+        rows = [
+            (
+                ".".join(map(str, leaf.path)),
+                leaf.model.name,
+                ties.center_text(leaf),
+                summary.describe_leaf(leaf.model)[1],
             )
+            for leaf in self.fitted.weighted_leaves(*self.data.weighted_rows())
+        ]
         return pd.DataFrame(rows, columns=["part", "model", "center", "dispersion"]).set_index(
             "part"
         )

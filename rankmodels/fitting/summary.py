@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 import textwrap
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ import pandas as pd
 from rankmodels._types import Labels
 from rankmodels.data import tables
 from rankmodels.distribution.domains import Center
-from rankmodels.search.optimum import MAX_TIES
+from rankmodels.fitting import ties
 
 if TYPE_CHECKING:
     from rankmodels.fitting.result import FitResult
@@ -68,10 +69,11 @@ def _number(value: float) -> str:
 
 def _facts(result: FitResult) -> list[list[str]]:
     error = "" if result.exact else f" ± {result.llf_se:.2g}"
+    aic_error, bic_error = (f" ± {se:.2g}" * (se >= 5e-4) for se in (result.aic_se, result.bic_se))
     facts = [
         ["Judges", f"{result.nobs:,}", "Log-likelihood", f"{result.llf:.3f}{error}"],
-        ["Items", str(result.fitted.n_items), "AIC", f"{result.aic:.3f}"],
-        ["Parameters", str(result.df_model), "BIC", f"{result.bic:.3f}"],
+        ["Items", str(result.fitted.n_items), "AIC", f"{result.aic:.3f}{aic_error}"],
+        ["Parameters", str(result.df_model), "BIC", f"{result.bic:.3f}{bic_error}"],
         ["Method", result.method.upper(), "Converged", "yes" if result.converged else "no"],
         [
             "Likelihood",
@@ -80,6 +82,10 @@ def _facts(result: FitResult) -> list[list[str]]:
             "yes" if result.proved_optimal else "no",
         ],
     ]
+    if result.fitted.n_centers():
+        facts.insert(
+            3, ["Effective df", f"{result.effective_df:.2f}", "Sum over centres", result.center_sum]
+        )
     if len(result.starts) > 1:
         facts.append(
             [
@@ -92,15 +98,31 @@ def _facts(result: FitResult) -> list[list[str]]:
     return facts
 
 
-def _notes(result: FitResult, table: pd.DataFrame) -> list[str]:
-    notes = list(result.cautions)
-    ties = result.tied_centers
-    for key, centers in (ties if isinstance(ties, dict) else {None: ties}).items():
-        if len(centers) > 1:
-            count = f"At least {MAX_TIES:,}" if len(centers) == MAX_TIES else len(centers)
+def _count(number: int) -> str:
+    """Rounded down, as it may follow "at least"."""
+    exponent = int(math.log10(number))
+    return f"{number:,}" if exponent < 9 else f"{number // 10 ** (exponent - 1) / 10}e{exponent}"
+
+
+def _tie_notes(result: FitResult) -> list[str]:
+    notes = []
+    for leaf in result.fitted.weighted_leaves(*result.data.weighted_rows()):
+        where = f" for {'.'.join(map(str, leaf.path))}" if leaf.path else ""
+        if n_alike := sum(map(len, ties.interchangeable(leaf))):
             notes.append(
-                f"{count} centres tie{'' if key is None else f' for {key}'}: see tied_centers."
+                f"The order of {n_alike} items in the centre{where} is arbitrary: every judge ties "
+                "them or leaves them out together."
             )
+        if leaf.model.n_centers() and (found := result.move.ties_of(leaf.path)) is not None:
+            count, is_all = ties.count_tied(leaf, found, result.move.proved)
+            if count > 1:
+                number = _count(count) if is_all else f"At least {_count(count)}"
+                notes.append(f"{number} centres tie{where}: see tied_centers.")
+    return notes
+
+
+def _notes(result: FitResult, table: pd.DataFrame) -> list[str]:
+    notes = [*result.cautions, *_tie_notes(result)]
     if result.n_candidates is not None:
         notes.append(f"Only {result.n_candidates} frequent rankings were tried as the centre.")
     elif not result.proved_optimal:
@@ -112,11 +134,15 @@ def _notes(result: FitResult, table: pd.DataFrame) -> list[str]:
             "An estimate at the end of its range, or not identified, has no standard error."
         )
     if result.fitted.n_centers() and table["std_err"].notna().any():
-        notes.append("Standard errors are conditional on the centre.")
+        notes.append(
+            "Standard errors are conditional on the centre; intervals allow for its uncertainty."
+        )
+    if result.center_sum == "bound":
+        notes.append("The sum over centres is a bound, so AIC and BIC may be too high.")
     if result.weak_center:
         notes.append(
-            "The data is close to uniform, so the centre is poorly determined, the dispersion is "
-            "biased away from uniformity, and its intervals may cover less often than stated."
+            "The data is close to uniform, so the centre is poorly determined and the estimate of "
+            "the dispersion is biased away from uniformity: rely on its interval."
         )
     if left_out := tables.left_out(result.data.report.to_dict()):
         notes.append(left_out)
@@ -140,7 +166,7 @@ class Summary:
         ]
         if result.tvalues.notna().any():
             table.insert(2, "z", result.tvalues)
-            table.insert(3, "P>|z|", result.pvalues.round(3))
+            table.insert(3, "P>|z|", result.pvalues)
         names = {"std_err": "std err", "lower": f"[{alpha / 2:g}", "upper": f"{1 - alpha / 2:g}]"}
         self.header = ["", *table.rename(columns=names).columns]
         self.body = [[str(name), *map(_number, row)] for name, row in table.iterrows()]

@@ -1,8 +1,10 @@
 """Bootstrap intervals for parameters, ranks and pairs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,42 @@ import pandas as pd
 from rankmodels._kernels.permutations import invert
 from rankmodels._types import Array, Labels, Seed
 from rankmodels.data import tables
+from rankmodels.distribution.base import WeightedLeaf
+from rankmodels.fitting import ties
 from rankmodels.fitting.result import FitResult
 from rankmodels.inference import resampling
+
+
+class _Ranks(NamedTuple):
+    """One centre's ranks from 0, in the fit and ``[resample, item]``; interchangeable items."""
+
+    items: Labels
+    estimate: Array
+    samples: Array
+    alike: list[Array]
+
+    @classmethod
+    def of(cls, leaf: WeightedLeaf, order: Array, samples: Array) -> _Ranks:
+        ranks = invert(order).astype(int)
+        return cls(leaf.model.items, ranks, samples.astype(int), ties.interchangeable(leaf))
+
+    def intervals(self, alpha: float) -> pd.DataFrame:
+        table = np.column_stack([self.estimate, _percentiles(self.samples, alpha)])
+        for members in self.alike:
+            pooled = _percentiles(self.samples[:, members].reshape(-1, 1), alpha)
+            table[members] = self.estimate[members].min(), *pooled.iloc[0]
+        index = tables.label_index(self.items, "item")
+        frame = pd.DataFrame(table + 1, index, ["rank", "lower", "upper"])
+        return frame.sort_values("rank", kind="stable")
+
+    def stability(self) -> pd.DataFrame:
+        shares = np.array([(own[:, None] < self.samples).mean(axis=0) for own in self.samples.T])
+        for members in self.alike:
+            shares[members] = shares[members].mean(axis=0)
+            shares[:, members] = shares[:, members].mean(axis=1, keepdims=True)
+            shares[np.ix_(members, members)] = (1 - np.eye(len(members))) / 2
+        order = np.argsort(self.estimate)
+        return tables.by_pair(shares[np.ix_(order, order)], tuple(self.items[i] for i in order))
 
 
 class BootstrapResult:
@@ -31,20 +67,17 @@ class BootstrapResult:
         kept = [draw for draw in draws if draw is not None]
         self.params, self.n_failed = result.params, len(draws) - len(kept)
         self.samples = pd.DataFrame([params for params, _ in kept], columns=self.params.index)
-        self._ranks: dict[Labels, tuple[Labels, Array, Array]] = {
-            path: (
-                leaf.items,
-                invert(leaf.central_order()),
-                np.array([ranks[path] for _, ranks in kept]),
-            )
-            for path, leaf in result.fitted.leaves()
-            if leaf.central_order() is not None
+        self._parts = {
+            leaf.path: _Ranks.of(leaf, order, np.array([ranks[leaf.path] for _, ranks in kept]))
+            for leaf in result.fitted.weighted_leaves(*result.data.weighted_rows())
+            if (order := leaf.model.central_order()) is not None
         }
         notes = [f"{self.n_failed} resamples had no maximum and were left out."] * bool(
             self.n_failed
         )
         notes += [
-            "The data is close to uniform, so the dispersion's interval may cover too rarely."
+            "The data is close to uniform, where resamples share the bias of the dispersion: take "
+            "its interval from the fit's conf_int()."
         ] * result.weak_center
         self.note = " ".join(notes)
 
@@ -66,34 +99,25 @@ class BootstrapResult:
             self.conf_int(alpha)
         )
 
-    def _by_part(self, table: Callable[[Labels, Array, Array], pd.DataFrame]) -> pd.DataFrame:
-        if not self._ranks:
+    def _by_part(self, table: Callable[[_Ranks], pd.DataFrame]) -> pd.DataFrame:
+        if not self._parts:
             raise ValueError("this model has no one order of the items")
-        frames = {".".join(map(str, path)): table(*ranks) for path, ranks in self._ranks.items()}
+        frames = {".".join(map(str, path)): table(ranks) for path, ranks in self._parts.items()}
         return frames[""] if "" in frames else pd.concat(frames, names=["part"])
 
     def rank_intervals(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Each item's rank in the centre, with a percentile interval."""
+        """Each item's rank in the centre, with a percentile interval.
 
-        def table(items: Labels, estimate: Array, ranks: Array) -> pd.DataFrame:
-            frame = _percentiles(ranks.astype(int) + 1, alpha).set_axis(
-                tables.label_index(items, "item")
-            )
-            return frame.assign(rank=estimate.astype(int) + 1)[
-                ["rank", "lower", "upper"]
-            ].sort_values("rank")
-
-        return self._by_part(table)
+        Items that the data cannot tell apart share one interval, and the best of their ranks.
+        """
+        return self._by_part(lambda ranks: ranks.intervals(alpha))
 
     def pair_stability(self) -> pd.DataFrame:
-        """The share of resamples whose centre has the row's item ahead of the column's."""
+        """The share of resamples whose centre has the row's item ahead of the column's.
 
-        def table(items: Labels, estimate: Array, ranks: Array) -> pd.DataFrame:
-            order = np.argsort(estimate)
-            shares = np.array([(ranks[:, [item]] < ranks[:, order]).mean(axis=0) for item in order])
-            return tables.by_pair(shares, tuple(items[i] for i in order))
-
-        return self._by_part(table)
+        It is 0.5 for two items that the data cannot tell apart.
+        """
+        return self._by_part(_Ranks.stability)
 
 
 def _percentiles(values: Array, alpha: float) -> pd.DataFrame:
@@ -137,14 +161,10 @@ def _draw(
     else:
         sample = resampling.simulate(refit.fitted, judges, rng)
     summit = refit.summit_nearby(*sample, rng)
-    model, ties = summit.run.model.aligned_with(refit.fitted, rows, weights), summit.move.ties
-    orders = {path: leaf.central_order() for path, leaf in model.leaves()}
-    # Keeping the original centre whenever it ties would overstate its stability.
-    for path, tied in (
-        {(key,): own for key, own in ties.items()} if isinstance(ties, dict) else {(): ties}
-    ).items():
-        if isinstance(tied, np.ndarray):
-            orders[path] = tied[rng.integers(len(tied))]
-    return model.report(), {
-        path: invert(order) for path, order in orders.items() if order is not None
+    model, move = summit.run.model.aligned_with(refit.fitted, rows, weights), summit.move
+    ranks = {
+        leaf.path: invert(ties.draw_central_order(leaf, move.ties_of(leaf.path), move.proved, rng))
+        for leaf in model.weighted_leaves(*sample)
+        if leaf.model.central_order() is not None
     }
+    return model.report(), ranks

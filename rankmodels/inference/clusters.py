@@ -9,9 +9,17 @@ from rankmodels._tasks import generator, progress
 from rankmodels._types import Seed
 from rankmodels.distribution.base import RankDistribution
 from rankmodels.fitting.fit import fit
-from rankmodels.inference.comparison import cross_validate, fit_figures, fit_or_reason, fixed_seed
+from rankmodels.inference.comparison import (
+    caveat_columns,
+    criterion_figures,
+    fit_figures,
+    fit_or_reason,
+    fixed_seed,
+)
+from rankmodels.inference.cross_validation import cross_validate
 from rankmodels.inference.likelihood_ratio import bootstrap_ratio
 from rankmodels.inference.outcome import TestResult
+from rankmodels.inference.verdict import Comparison
 from rankmodels.models.mixture import Mixture
 
 
@@ -23,45 +31,52 @@ def choose_clusters(
     cv: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
-) -> pd.DataFrame:
-    """Fit mixtures of ``model`` with each number of components; the least BIC or ICL is best.
+) -> Comparison:
+    """Fit mixtures of ``model`` with each number of clusters, and say which BIC prefers.
 
     ``ICL = BIC + 2 entropy`` (Biernacki, Celeux and Govaert 2000) favours clusters that are well
-    apart. ``cv`` adds the held-out log-likelihood. ``fit(Mixture(model, k), data, rng=rng)`` gives
-    the fit behind a row.
+    apart. ``cv`` adds the held-out log-likelihood. The table keeps its fits, so the chosen one is
+    ``table.fits[table.best]``.
 
     Examples
     --------
     >>> truth = Mixture([rm.ISR(list("abcde"), 0.9), rm.ISR(list("ceadb"), 0.9)], proportions=[0.7, 0.3])
-    >>> int(choose_clusters(rm.ISR(), truth.sample(300, rng=1), range(1, 4))["bic"].idxmin())
-    2
+    >>> table = choose_clusters(rm.ISR(), truth.sample(300, rng=1), range(1, 4))
+    >>> table.best, table.fits[table.best].proportions.round(1).tolist()
+    (2, [0.7, 0.3])
     """
     if not isinstance(n_components, Iterable):
         raise TypeError("n_components must be the numbers to try, such as range(1, 5)")
     mixtures, seed = {k: Mixture(model, k) for k in n_components}, fixed_seed(rng)
     rows: list[dict[str, Any]] = []
-    for mixture in progress(mixtures.values(), "Clusters", len(mixtures)):
+    fits = {}
+    for k, mixture in progress(mixtures.items(), "Clusters", len(mixtures)):
         result = fit_or_reason(mixture, data, rng=seed)
         if isinstance(result, str):
             rows.append({"note": result})
             continue
+        fits[k] = result
         more = {name: getattr(result, name) for name in ("icl", "entropy", "n_best_starts")}
-        rows.append({**fit_figures(result), **more})
+        rows.append(fit_figures(result) | criterion_figures(result) | more)
         if cv is not None:
             rows[-1]["cv_llf"] = cross_validate(result, data, cv, seed, n_jobs)
-    columns = [
-        "llf",
-        "df",
-        "aic",
-        "bic",
-        "icl",
-        "entropy",
-        *["cv_llf"] * (cv is not None),
-        "n_best_starts",
-        "time",
-    ]
-    columns += [name for name in ("llf_se", "note") if any(row.get(name) for row in rows)]
-    return pd.DataFrame(rows, pd.Index(list(mixtures), name="n_components"), columns)
+    columns = ["llf", "df", "effective_df", "aic", "bic", "bic_weight", "icl", "entropy"]
+    columns += ["cv_llf"] * (cv is not None) + ["n_best_starts", "time", *caveat_columns(rows)]
+    frame = pd.DataFrame(rows, pd.Index(list(mixtures), name="n_components"), columns)
+    table = Comparison.of(frame, fits, _clusters)
+    if len(fits) > 1 and table.best == max(mixtures):
+        table.verdict += (
+            f" No more than {_clusters(table.best)} were tried, and more may be better."
+        )
+    elif len(fits) > 1 and table.best == min(mixtures) > 1:
+        table.verdict += (
+            f" No fewer than {_clusters(table.best)} were tried, and fewer may be better."
+        )
+    return table
+
+
+def _clusters(k: Any) -> str:
+    return "1 cluster" if k == 1 else f"{k} clusters"
 
 
 def cluster_test(

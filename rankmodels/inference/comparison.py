@@ -3,31 +3,32 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankmodels._tasks import generator, progress, run_tasks
-from rankmodels._types import Array, Seed
+from rankmodels._tasks import generator, progress
+from rankmodels._types import Seed
 from rankmodels.distribution.base import RankDistribution, require_rankings
 from rankmodels.errors import FitError, FitWarning
-from rankmodels.fitting.fit import fit, require_count
+from rankmodels.fitting.fit import fit
 from rankmodels.fitting.result import FitResult
 from rankmodels.fitting.summary import describe_leaf
-from rankmodels.inference import resampling
-from rankmodels.inference.outcome import TestResult
+from rankmodels.inference.cross_validation import cross_validate
+from rankmodels.inference.verdict import Comparison
 
 _COLUMNS = [
     "center",
     "dispersion",
     "llf",
     "df",
+    "effective_df",
     "aic",
     "bic",
     "akaike_weight",
+    "bic_weight",
     "exact",
     "proved_optimal",
     "time",
@@ -42,11 +43,13 @@ def compare(
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
-) -> pd.DataFrame:
-    """Fit models to one data set, and return a row for each.
+) -> Comparison:
+    """Fit models to one data set, and return a row for each, with a verdict by BIC.
 
-    The Akaike weight is ``exp(-aic/2)``, scaled to add up to 1 (Burnham and Anderson 2002). A
-    model that cannot be fitted keeps its row, with the reason under ``note``.
+    The Akaike weight is ``exp(-aic/2)``, scaled to add up to 1 (Burnham and Anderson 2002).
+    ``bic_weight`` is the same for BIC, and approximates each model's posterior probability. A model
+    that cannot be fitted keeps its row, with the reason under ``note``. Where anything is simulated,
+    further columns give its error.
 
     Parameters
     ----------
@@ -55,20 +58,21 @@ def compare(
     models : list, or dict by name
         Models, or results of ``fit`` on the same data.
     cv : int, optional
-        Adds ``cv_llf``, the log-likelihood of held-out judges over this many folds. It is the
-        fair score, since AIC and BIC count a whole centre as one parameter.
+        Adds ``cv_llf``, the log-likelihood of held-out judges over this many folds.
     n_boot : int, optional
         Adds ``gof_pvalue``, from ``goodness_of_fit`` with this many samples.
 
     Examples
     --------
     >>> table = compare(rm.datasets.load("rugby"), [rm.ISR(), rm.Mallows(), rm.Uniform()])
-    >>> table[["dispersion", "llf", "bic"]].round(2)
-                       dispersion    llf     bic
+    >>> table[["dispersion", "llf", "bic", "bic_weight"]].round(2)
+                       dispersion    llf     bic  bic_weight
     model
-    ISR                      0.68 -58.68  123.35
-    Mallows (kendall)        0.51 -58.33  122.65
-    Uniform                   NaN -63.56  127.12
+    ISR                      0.68 -58.68  125.92        0.36
+    Mallows (kendall)        0.51 -58.33  125.51        0.44
+    Uniform                   NaN -63.56  127.12        0.20
+    >>> print(table.verdict)
+    No choice is clear: Mallows (kendall) has the lowest BIC, but that of ISR is only 0.4 higher.
     """
     if models is None and isinstance(data, Sequence | Mapping):
         data, models = None, data
@@ -82,19 +86,21 @@ def compare(
                 f"{name} was fitted to different data, so its likelihood is not comparable"
             )
     seed = fixed_seed(rng)
-    rows = [
-        _row(entry, data, cv, n_boot, seed, n_jobs)
-        for entry in progress(named.values(), "Models", len(named))
-    ]
+    rows, fits = [], {}
+    for name, entry in progress(named.items(), "Models", len(named)):
+        result = entry if isinstance(entry, FitResult) else fit_or_reason(entry, data, rng=seed)
+        if isinstance(result, str):
+            rows.append({"center": (), "exact": False, "proved_optimal": False, "note": result})
+        else:
+            fits[name] = result
+            rows.append(_row(result, data, cv, n_boot, seed, n_jobs))
     extras = ["cv_llf"] * (cv is not None) + ["gof_pvalue"] * (n_boot is not None)
-    extras += [name for name in ("llf_se", "note") if any(row.get(name) for row in rows)]
-    table = pd.DataFrame(rows, pd.Index(list(named), name="model"), _COLUMNS + extras)
+    columns = _COLUMNS + extras + caveat_columns(rows)
+    table = pd.DataFrame(rows, pd.Index(list(named), name="model"), columns)
     table["df"] = table["df"].astype("Int64")
-    relative = np.exp((table["aic"].min() - table["aic"]) / 2)
-    table["akaike_weight"] = relative / relative.sum()
     if "llf_se" in table:
         _warn_if_too_close(table)
-    return table
+    return Comparison.of(table, fits)
 
 
 def fixed_seed(rng: Seed) -> int | None:
@@ -131,17 +137,27 @@ def fit_figures(result: FitResult) -> dict[str, Any]:
     center, dispersion = leaves.get(
         "", ({part: order for part, (order, _) in leaves.items()}, np.nan)
     )
-    figures = {
-        name: getattr(result, name)
-        for name in ("llf", "aic", "bic", "exact", "proved_optimal", "time", "llf_se")
-    }
+    names = ("llf", "exact", "proved_optimal", "time", "llf_se")
     return {
         "center": center,
         "dispersion": dispersion,
-        "df": result.df_model,
-        **figures,
+        **{name: getattr(result, name) for name in names},
         "note": " ".join(result.cautions),
     }
+
+
+def criterion_figures(result: FitResult) -> dict[str, Any]:
+    """The rest of the row, which needs the sum over centres."""
+    names = ("effective_df", "aic", "bic", "aic_se", "bic_se", "center_sum")
+    return {"df": result.df_model, **{name: getattr(result, name) for name in names}}
+
+
+def caveat_columns(rows: list[dict[str, Any]]) -> list[str]:
+    """The columns to show only if some row is inexact or has a note."""
+    plain = {"llf_se": 0, "aic_se": 0, "bic_se": 0, "center_sum": "exact", "note": ""}
+    return [
+        name for name, usual in plain.items() if any(row.get(name, usual) != usual for row in rows)
+    ]
 
 
 def fit_or_reason(model: RankDistribution, data: Any, **options: Any) -> FitResult | str:
@@ -153,12 +169,14 @@ def fit_or_reason(model: RankDistribution, data: Any, **options: Any) -> FitResu
 
 
 def _row(
-    entry: Any, data: Any, cv: int | None, n_boot: int | None, seed: int | None, n_jobs: int | None
+    result: FitResult,
+    data: Any,
+    cv: int | None,
+    n_boot: int | None,
+    seed: int | None,
+    n_jobs: int | None,
 ) -> dict[str, Any]:
-    result = entry if isinstance(entry, FitResult) else fit_or_reason(entry, data, rng=seed)
-    if isinstance(result, str):
-        return {"center": (), "exact": False, "proved_optimal": False, "note": result}
-    row = fit_figures(result)
+    row = fit_figures(result) | criterion_figures(result)
     try:
         if n_boot is not None:
             row["gof_pvalue"] = result.goodness_of_fit(n_boot, seed, n_jobs=n_jobs).pvalue
@@ -183,94 +201,3 @@ def _warn_if_too_close(table: pd.DataFrame) -> None:
                 FitWarning,
                 stacklevel=3,
             )
-
-
-def cross_validate(
-    result: FitResult, data: Any, folds: int, seed: Seed, n_jobs: int | None
-) -> float:
-    """The held-out log-likelihood. The folds depend on the data and seed alone, not the model."""
-    counts, rng = resampling.whole_counts(data.counts), generator(seed)
-    require_count("cv", folds, 2, min(int(counts.sum()), 10**4))
-    sizes = np.diff(np.linspace(0, counts.sum(), folds + 1).round().astype(np.int64))
-    held_out = resampling.deal(counts, sizes, rng)
-    model, own = result.model.prepare(data)
-    if own.rows.attributes is not None and data.rows.attributes is None:
-        held_out = _by_judge(held_out, data, rng)
-    task = partial(_score_fold, resampling.Refitter(model, result.settings), own.rows, own.counts)
-    return float(
-        sum(
-            run_tasks(
-                task,
-                list(zip(held_out, rng.spawn(folds), strict=True)),
-                "Folds",
-                len(own.rows) * model.n_items,
-                n_jobs,
-            )
-        )
-    )
-
-
-def _by_judge(held_out: Array, data: Any, rng: np.random.Generator) -> Array:
-    """Spread each distinct row's folds over the input rows that share it."""
-    judge = np.repeat(np.arange(len(data)), resampling.whole_counts(data.weights.to_numpy()))
-    judge = rng.permutation(judge)
-    judge = judge[np.argsort(data.inverse[judge], kind="stable")]
-    fold = np.repeat(
-        np.tile(np.arange(len(held_out)), held_out.shape[1]), held_out.T.ravel().astype(int)
-    )
-    return (
-        np.bincount(fold * len(data) + judge, minlength=len(held_out) * len(data)).reshape(
-            len(held_out), -1
-        )
-        * 1.0
-    )
-
-
-def _score_fold(
-    refit: resampling.Refitter, rows: Any, counts: Array, fold: tuple[Array, np.random.Generator]
-) -> float:
-    held_out, rng = fold
-    model, used = refit.afresh(rows, counts - held_out, rng).model, np.flatnonzero(held_out)
-    return model.objective(rows.take(used), held_out[used]) - model.log_prior()
-
-
-def vuong_test(first: FitResult, second: FitResult, *, penalty: str | None = "aic") -> TestResult:
-    """Vuong's (1989) test that two non-nested models are equally close to the truth.
-
-    The statistic is ``(llf₁ - llf₂ - penalty) / (√n · sd of the judges' differences)``; it is
-    positive if the first is better. ``penalty`` is "aic", "bic" or None. The p-value is two-sided.
-
-    Examples
-    --------
-    >>> data = rm.datasets.load("rugby")
-    >>> vuong_test(rm.fit(rm.ISR(), data), rm.fit(rm.Mallows(), data)).pvalue > 0.05
-    True
-    """
-    if not first.data.same_as(second.data):
-        raise ValueError("the fits are of different data, so their likelihoods are not comparable")
-    costs = {None: 0.0, "aic": 1.0, "bic": math.log(first.nobs) / 2}
-    if penalty not in costs:
-        raise ValueError(f"penalty must be 'aic', 'bic' or None, not {penalty!r}")
-    data = second.data if second.data.rows.attributes is not None else first.data
-    one, other = (
-        (r.llf_obs if r.data is data else r.distribution.logpmf(data)).to_numpy()
-        for r in (first, second)
-    )
-    weights = data.weights.to_numpy()
-    difference, weights = one[weights > 0] - other[weights > 0], weights[weights > 0]
-    spread = math.sqrt(weights @ (difference - np.average(difference, weights=weights)) ** 2)
-    if spread < 1e-5 * math.sqrt(first.nobs):
-        return TestResult(
-            "Vuong",
-            0.0,
-            1.0,
-            note="The fits differ equally on every row, so the test does not apply.",
-        )
-    z = float(weights @ difference - costs[penalty] * (first.df_model - second.df_model)) / spread
-    note = "A fit is close to uniform, where the models overlap and the level may not hold."
-    return TestResult(
-        "Vuong",
-        z,
-        math.erfc(abs(z) / math.sqrt(2)),
-        note=note * (first.weak_center or second.weak_center),
-    )

@@ -10,7 +10,7 @@ import numpy as np
 from rankmodels._types import Array
 from rankmodels.data.multi import MultiRankings, MultiRows
 from rankmodels.data.rows import Rows
-from rankmodels.distribution.base import Move, RankDistribution, Search
+from rankmodels.distribution.base import Move, RankDistribution, Search, WeightedLeaf
 from rankmodels.distribution.completions import Estimate
 from rankmodels.errors import FitError
 from rankmodels.models.composite import Composite, require_models
@@ -101,6 +101,11 @@ class Independent(Composite):
     ) -> Iterator[tuple[RankDistribution, Rows, Array]]:
         for question, part in enumerate(self.parts):
             yield part, rows.parts[question], rows.weights_of(question, weights)
+
+    def weighted_leaves(self, rows: MultiRows, weights: Array) -> Iterator[WeightedLeaf]:
+        for question, (part, own, w) in zip(self.questions, self._each(rows, weights), strict=True):
+            for leaf in part.weighted_leaves(own, w):
+                yield leaf._replace(path=(question, *leaf.path))
 
     def estimate(self, rows: MultiRows) -> Estimate:
         estimates = [part.estimate(own) for part, own in zip(self.parts, rows.parts, strict=True)]

@@ -12,11 +12,13 @@ from rankmodels import distances
 from rankmodels._types import Array
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
+from rankmodels.distances.additive import AdditiveDistance
 from rankmodels.distances.base import Distance
 from rankmodels.distribution.centered import CenteredModel
 from rankmodels.distribution.domains import Center, Concentration, Domain
 from rankmodels.distribution.family import Family
 from rankmodels.search.optimum import Optimum
+from rankmodels.search.problem import AdditiveScore
 
 _LAW_BUDGET_NS = 5e9
 
@@ -143,3 +145,14 @@ class Mallows(CenteredModel):
     @property
     def name(self) -> str:
         return f"Mallows ({self.distance})"
+
+    def additive_score(self, rows: Rows, weights: Array, t: float) -> AdditiveScore | None:
+        distance = self.family.distance
+        if self.distance == "kendall" and not rows.scattered.any():
+            return AdditiveScore(pairs=t * rows.pair_counts(weights))
+        if isinstance(distance, AdditiveDistance) and rows.is_complete:
+            gap = np.abs(np.subtract.outer(*[np.arange(rows.n_items, dtype=float)] * 2))
+            return AdditiveScore(
+                cells=-t * rows.rank_counts(weights) @ (np.sign(gap) * gap**distance.power)
+            )
+        return None

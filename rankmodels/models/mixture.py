@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rankmodels._kernels.counts import posterior
 from rankmodels._types import Array
-from rankmodels.distribution.base import Move, RankDistribution, Search
+from rankmodels.distribution.base import Move, RankDistribution, Search, WeightedLeaf
 from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.domains import Domain, Proportions
 from rankmodels.distribution.marginals import Law
@@ -119,6 +119,12 @@ class Mixture(Composite):
 
     def responsibilities(self, rows: Any) -> Array:
         return self.posterior(rows)[1]
+
+    def weighted_leaves(self, rows: Any, weights: Array) -> Iterator[WeightedLeaf]:
+        split = self.responsibilities(rows) * weights
+        for k, part in enumerate(self.parts):
+            for leaf in part.weighted_leaves(rows, split[k]):
+                yield leaf._replace(path=(k, *leaf.path), shared=leaf.shared or len(split) > 1)
 
     def estimate(self, rows: Any) -> Estimate:
         estimates = [part.estimate(rows) for part in self.parts]

@@ -11,7 +11,8 @@ from rankmodels.search.optimum import MAX_TIES, Optimum
 
 _RECURSION_ITEMS = 20
 _WORTH_SPLITTING = 11
-_TIED_ASSIGNMENT_ITEMS = 12
+# Up to this many items, every search that proves its result also lists all that tie with it.
+ALL_TIES_ITEMS = 12
 _KICK_STEPS = 2e8
 
 
@@ -30,7 +31,7 @@ def best_by_stages(cost: Array, tolerance: float) -> Optimum:
 def best_assignment(cost: Array) -> Optimum:
     """The orderings with the least ``Σ cost[item, position]``. Ties are sought up to 12 items."""
     m = len(cost)
-    if m <= _TIED_ASSIGNMENT_ITEMS:
+    if m <= ALL_TIES_ITEMS:
         position = np.minimum(m - np.bitwise_count(np.arange(1 << m)), m - 1)
         return best_by_stages(cost.T[position], 1e-13 * np.abs(cost).sum())
     from scipy.optimize import linear_sum_assignment

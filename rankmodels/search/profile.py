@@ -12,6 +12,7 @@ from rankmodels._types import Array
 from rankmodels.search.optimum import MAX_TIES, tolerance
 
 _MAX_GRIDS = 400
+_SAME_PEAK = 1e-6
 
 
 def best_profile(
@@ -48,6 +49,23 @@ def best_profile(
         if len(leaders) == 1 and all(list(centers) == [leaders[0]] for centers, _ in live):
             live = []
     return leaders[:MAX_TIES], float(reached_at[leaders[0]]), not live
+
+
+def higher_peak(
+    score: Callable[[Array], Array], normalizer: Callable[[Array], Array], grid: Array, value: float
+) -> tuple[float | None, bool]:
+    """For one centre, a t that scores clearly above ``value``, and whether the bounds closed."""
+    ceiling, live = value + _SAME_PEAK * abs(value) + tolerance(value), [grid]
+    for _ in range(_MAX_GRIDS):
+        if not live:
+            break
+        ts = live.pop(0)
+        scores, (left, right) = score(ts), _tangent_gaps(normalizer, ts)
+        if scores.max() > ceiling:
+            return float(ts[scores.argmax()]), False
+        alive = np.maximum(scores[:-1] + left, scores[1:] + right) > ceiling
+        live += [np.linspace(ts[start], ts[stop], len(grid)) for start, stop in _runs(alive)]
+    return None, not live
 
 
 def _tangent_gaps(normalizer: Callable[[Array], Array], ts: Array) -> tuple[Array, Array]:

@@ -1,0 +1,204 @@
+"""The likelihood summed over all centres: the one place where a method for that is chosen."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rankmodels._kernels.permutations import all_orders, invert
+from rankmodels._kernels.subset_sums import sum_orderings
+from rankmodels._types import Array
+from rankmodels.data.rows import distinct_rows
+from rankmodels.search import particles
+from rankmodels.search.local import apply_moves
+from rankmodels.search.ordering import subset_members
+from rankmodels.search.problem import AdditiveScore, CenterProblem
+
+Method = Literal["exact", "estimated", "bound"]
+
+TABLE_ITEMS = 8
+RECURSION_ITEMS = 20
+_ISLANDS = 8
+_MOST_PARTICLES = 256
+# Budgets are in estimated nanoseconds, like those of the search, which they stay below.
+_USUAL_NS = 5e7
+_LONGEST_NS = 1e10
+_ADDITIVE_STEP_NS = 15.0
+# A move that loses this much adds nothing to the sum, and longer ones are not tried.
+_HOPELESS = 15.0
+_CLEAR_LEAD = 3.0
+# Most particles near a sharp peak are equal, and are scored once.
+_DISTINCT_SHARE = 0.25
+
+
+class CenterSum(NamedTuple):
+    """The likelihood L of all centres, beside that of the model's own.
+
+    Attributes
+    ----------
+    log_ratio
+        ``log Σ L(μ) / L(center)``, which for the best centre is from 0 to ``log m!``.
+    shortfall
+        How far below its peak ``log L`` is on average, if centres are drawn in proportion to L.
+    method
+        A "bound" is no kinder to the centre than the truth: ``log_ratio`` is too low, by at most
+        ``log m!``, and ``shortfall`` too high.
+    """
+
+    log_ratio: float
+    shortfall: float
+    method: Method = "exact"
+    log_ratio_se: float = 0.0
+    shortfall_se: float = 0.0
+
+
+def sum_over_centers(problem: CenterProblem) -> CenterSum:
+    """Exactly if the centres can be listed or the score is additive, and otherwise by particles."""
+    m = len(problem.center)
+    if problem.additive is not None and m <= RECURSION_ITEMS:
+        return _by_recursion(problem.additive, problem.center)
+    if m <= TABLE_ITEMS and not problem.is_simulated:
+        return _by_listing(problem)
+    # The shortfall is at most the entropy of the centres' shares.
+    return _by_particles(problem) or CenterSum(0.0, math.lgamma(m + 1), "bound")
+
+
+def _by_recursion(score: AdditiveScore, center: Array) -> CenterSum:
+    m, half = len(center), len(center) // 2
+    pairs, cells = (np.zeros((m, m)) if t is None else t.T for t in (score.pairs, score.cells))
+    low, high = subset_members(half) @ pairs[:half], subset_members(m - half) @ pairs[half:]
+    stages = np.ones(m) if score.stages is None else score.stages
+    best, log_sum, shortfall = sum_orderings(low, high, half, stages, np.ascontiguousarray(cells))
+    missed = max(best - score(center[None])[0], 0.0)
+    return CenterSum(float(log_sum + missed * (missed > 1e-12 * abs(best))), shortfall)
+
+
+def _by_listing(problem: CenterProblem) -> CenterSum:
+    centers = all_orders(len(problem.center))
+    scores = problem.score(centers)
+    gains = scores[scores > -np.inf] - scores[(centers == problem.center).all(axis=1)]
+    losses = gains.max() - gains
+    weights = np.exp(-losses)
+    return CenterSum(
+        float(gains.max() + np.log(weights.sum())), float(np.average(losses, weights=weights))
+    )
+
+
+def additive_steps(score: AdditiveScore | None) -> particles.Steps | None:
+    """Steps that need no call of the score, if it is over pairs alone or over cells alone."""
+    if score is None or score.stages is not None:
+        return None
+    if score.cells is None:
+        return None if score.pairs is None else particles.pair_steps(score.pairs)
+    return particles.cell_steps(score.cells) if score.pairs is None else None
+
+
+def _by_particles(problem: CenterProblem) -> CenterSum | None:
+    """None if even the fewest particles cost too much."""
+    if steps := additive_steps(problem.additive):
+        return _summarize(_filter(steps, problem.center, _ADDITIVE_STEP_NS))
+    sweep_ns = _sweep_ns(len(problem.center), problem.cost_ns)
+    if problem.by_swaps:
+        return _by_swaps(problem) if sweep_ns < _LONGEST_NS else None
+    if 16 * sweep_ns < _USUAL_NS and not problem.is_simulated:
+        steps = particles.scored_steps(problem.score, by_swaps=False)
+        return _summarize(_filter(steps, problem.center, problem.cost_ns))
+    gains = problem.move_gains() if problem.move_gains else _scored_move_gains(problem)
+    if gains is None:
+        return None
+    steps = particles.pair_steps(_pair_effects(gains, problem.center))
+    return _reweighted(_filter(steps, problem.center, _ADDITIVE_STEP_NS), problem)
+
+
+def _filter(steps: particles.Steps, start: Array, step_ns: float) -> particles.Particles:
+    n = int(np.clip(_USUAL_NS / _sweep_ns(len(start), step_ns), 4, _MOST_PARTICLES))
+    return particles.filter_centers(steps, start, _ISLANDS, n, np.random.default_rng(0))
+
+
+def _by_swaps(problem: CenterProblem) -> CenterSum:
+    """Under swaps the likelihood has many separate peaks, and particles see only those nearby.
+
+    The rest add up to about m! times the uniform likelihood. Unless that is negligible, what the
+    particles find is only a part of the sum.
+    """
+    center, log_orders = problem.center, math.lgamma(len(problem.center) + 1)
+    steps = particles.scored_steps(problem.score, by_swaps=True)
+    nearby = _summarize(_filter(steps, center, problem.cost_ns * _DISTINCT_SHARE))
+    lead = problem.score(center[None])[0] + nearby.log_ratio - problem.uniform_score
+    if lead > log_orders + _CLEAR_LEAD:
+        return nearby
+    return CenterSum(nearby.log_ratio, max(log_orders - nearby.log_ratio, 0.0), "bound")
+
+
+def _sweep_ns(m: int, step_ns: float) -> float:
+    """The time for one particle on each island."""
+    return _ISLANDS * m * m / 2 * step_ns
+
+
+def _scored_move_gains(problem: CenterProblem) -> Array | None:
+    """``[a, b]`` for moves to a better rank, each item going on until its loss is hopeless."""
+    m, center = len(problem.center), problem.center
+    gains, own = np.zeros((m, m)), problem.score(center[None])[0]
+    hopeful, n_scored = np.arange(m), 0
+    for distance in range(1, m):
+        movers = np.arange(distance, m)
+        gains[movers, movers - distance] = gains[movers, movers - distance + 1] - _HOPELESS
+        hopeful = hopeful[hopeful >= distance]
+        if not len(hopeful):
+            continue
+        n_scored += len(hopeful)
+        if n_scored * problem.cost_ns > _LONGEST_NS and n_scored > 3 * m:
+            return None
+        moved = apply_moves(center, np.zeros(len(hopeful)), hopeful, hopeful - distance)
+        gained = np.maximum(problem.score(moved) - own, -1e6)
+        gains[hopeful, hopeful - distance] = gained
+        hopeful = hopeful[gained > -_HOPELESS]
+    return gains
+
+
+def _pair_effects(move_gains: Array, center: Array) -> Array:
+    """The score over pairs that has these gains for moves to a better rank."""
+    upward = np.tril(move_gains, -1)
+    by_rank = np.tril(upward - np.roll(upward, -1, axis=1), -1)
+    ranks = invert(center)
+    return by_rank[np.ix_(ranks, ranks)]
+
+
+def _reweighted(drawn: particles.Particles, problem: CenterProblem) -> CenterSum:
+    """Importance sampling: some of the centres drawn under a likeness, given their true scores."""
+    n_islands, n_drawn, m = drawn.centers.shape
+    fewest = 1 if problem.is_simulated else 4
+    n = int(np.clip(_USUAL_NS / n_islands / problem.cost_ns, fewest, n_drawn))
+    chosen = np.random.default_rng(0).permutation(n_drawn)[:n]
+    centers = np.vstack([problem.center, drawn.centers[:, chosen].reshape(-1, m)])
+    first, inverse = distinct_rows(centers, m)
+    scores = problem.score(centers[first])[inverse] if len(first) > 1 else np.zeros(len(centers))
+    gains = np.maximum(scores[1:] - scores[0], -1e6).reshape(n_islands, n)
+    expected = drawn.gains[:, chosen]
+    luck = expected.mean(axis=1) - drawn.gains.mean(axis=1)
+    return _summarize(drawn._replace(gains=gains), gains - expected, luck)
+
+
+def _summarize(
+    drawn: particles.Particles, corrections: Array | float = 0.0, luck: Array | float = 0.0
+) -> CenterSum:
+    """Pool the islands, and take errors by the jackknife over them.
+
+    ``corrections`` are the particles' log weights. ``luck`` is a control variate: by how much each
+    island's particles are known to have gained more than they do on average.
+    """
+    n_islands, n = drawn.gains.shape
+    log_weights = drawn.log_sums[:, None] + corrections + np.zeros(n)
+    losses, offsets = max(drawn.gains.max(), 0.0) - drawn.gains, luck + np.zeros(n_islands)
+
+    def pooled(islands: Array) -> tuple[float, float]:
+        top = log_weights[islands].max()
+        weights = np.exp(log_weights[islands] - top)
+        loss = np.average(losses[islands], weights=weights) + offsets[islands].mean()
+        return top + np.log(weights.mean()), max(loss, 0.0)
+
+    everyone = np.arange(n_islands)
+    left_out = np.array([pooled(np.delete(everyone, island)) for island in everyone])
+    log_ratio, shortfall = pooled(everyone)
+    errors = left_out.std(axis=0) * math.sqrt(n_islands - 1)
+    return CenterSum(max(float(log_ratio), 0.0), float(shortfall), "estimated", *errors.tolist())
