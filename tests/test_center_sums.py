@@ -214,7 +214,7 @@ def test_the_interval_inverts_the_summed_likelihood(model, name, bounds):
         (rm.Mallows(range(10), 0.0), "theta", 40),
         (rm.Mallows(range(10), 0.03), "theta", 40),
         (rm.ISR(range(5), 0.52), "p", 40),
-        (rm.GeneralizedMallows(range(8), [0.02] * 7), "theta", 15),
+        (rm.GeneralizedMallows(range(6), [0.02] * 5), "theta", 15),
     ],
     ids=naive.name,
 )

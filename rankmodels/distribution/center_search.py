@@ -121,9 +121,9 @@ class CenterSearch:
     def _highest_peak(self, value: float) -> tuple[float | None, bool]:
         return higher_peak(self._over_t, self._normalizer, self._grid(), value)
 
-    def better_t(self) -> float | None:
-        """A t on a higher peak of the centre's likelihood, if there is one."""
-        return None if self.is_noisy() else self._highest_peak(self._score(self.center[None])[0])[0]
+    def better_t(self, value: float) -> float | None:
+        """A t that gives the centre a log-likelihood clearly above ``value``, if there is one."""
+        return None if self.is_noisy() else self._highest_peak(value)[0]
 
     def proves_t(self, value: float) -> bool:
         """Whether no t gives the centre a log-likelihood above ``value``."""

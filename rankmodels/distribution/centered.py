@@ -137,11 +137,13 @@ class CenteredModel(RankDistribution):
 
     def move(self, rows: Rows, weights: Array, search: Search) -> Move:
         move = self._move_center(rows, weights, search)
+        if search.quick or not len(self.vector()) or not rows.scattered.any():
+            return move
         # An item known to be in mid-ranking is likeliest there at some t, which can make two peaks.
-        if move.model is self and not search.quick and len(self.vector()) and rows.scattered.any():
-            t = self._search(rows, weights).better_t()
-            return move if t is None else Move(self.replace(**{self.concentration: t}))
-        return move
+        if move.model is not self:
+            return move._replace(proved=False, settled=False)
+        t = self._search(rows, weights).better_t(self.objective(rows, weights))
+        return move if t is None else Move(self.replace(**{self.concentration: t}))
 
     def _move_center(self, rows: Rows, weights: Array, search: Search) -> Move:
         if "center" not in self.free:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rankmodels._types import Array, Labels
-from rankmodels.distribution.base import RankDistribution
+from rankmodels.distribution.base import RankDistribution, WeightedLeaf
 from rankmodels.distribution.domains import LARGE, Concentration, Real
 from rankmodels.fitting.climb import Settings, climb
 from rankmodels.fitting.criteria import CenterSums, SummedLeaf
@@ -41,16 +41,37 @@ def summed(sums: CenterSums, wald: pd.DataFrame, z: float) -> pd.DataFrame:
             ends = _scaled_interval(fitted, np.ones(1), vector[0], (lowest, highest), z, True)
             ends = [limits[side] if end is None else end for side, end in enumerate(ends)]
             table.loc[names[0]] = [domains[0].report(end)[0] for end in ends]
-        elif vector.any() and all(isinstance(domain, Concentration) for domain in domains):
+        elif len(vector) and all(isinstance(domain, Concentration) for domain in domains):
+            for entry in np.flatnonzero(table.loc[names, "lower"].isna()):
+                table.loc[names[entry]] = _given_the_rest(fitted.leaf, entry, z)
             uniform = model.with_vector(0 * vector).report()
             share = _share_kept(fitted, np.minimum(vector, LARGE), z)
             table.loc[names, "lower"] = uniform + share * (table.loc[names, "lower"] - uniform)
     return table
 
 
+def _given_the_rest(leaf: WeightedLeaf, entry: int, z: float) -> list[float]:
+    """For a dispersion with no standard error, its likelihood interval with all else held."""
+    vector = np.minimum(leaf.model.vector(), LARGE)
+
+    def at(value: float) -> RankDistribution:
+        return leaf.model.with_vector(np.where(np.arange(len(vector)) == entry, value, vector))
+
+    def curve(value: float) -> float:
+        return at(value).objective(leaf.rows, leaf.weights)
+
+    lower, upper = likelihood_interval(curve, vector[entry], 0.1 + vector[entry] / 2, (0, LARGE), z)
+    return [
+        at(lower or 0.0).report()[entry],
+        at(np.inf if upper is None else upper).report()[entry],
+    ]
+
+
 def _share_kept(fitted: SummedLeaf, vector: Array, z: float) -> float:
     from scipy.stats import chi2
 
+    if not vector.any():
+        return 0.0
     joint_z = math.sqrt(chi2.isf(chi2.sf(z * z, 1), len(vector)))
     given, summed = (
         _scaled_interval(fitted, vector, 1, (0, 1), joint_z, over_centers)[0]
