@@ -100,10 +100,9 @@ def three() -> None:
 
 
 def chosen_clusters(rng: Rng, family: str, k: int, most: int) -> int:
-    # Rotations of one order are far apart under every distance.
+    # Two halves exchanged, and a reversal, are far apart under every distance.
     order = rng.permutation(10)
-    parts = [CLUSTERS[family](np.roll(order, shift)) for shift in (0, 5, 3)[:k]]
-    parts[2:] = [CLUSTERS[family](np.roll(order, 3)[::-1])] * (k == 3)
+    parts = [CLUSTERS[family](center) for center in (order, np.roll(order, 5), order[::-1])[:k]]
     data = rm.Mixture(parts, proportions=[1 / k] * k).sample(200, rng)
     model = type(parts[0])(**parts[0].options)
     return rm.choose_clusters(model, data, range(1, most + 1)).best
@@ -121,13 +120,12 @@ def clusters() -> None:
 
 
 def covered(rng: Rng, family: str, m: int, value: float) -> float:
-    truth, name = {
-        "ISR": lambda: (rm.ISR(range(m), value), "p"),
-        "generalized Kendall": lambda: (
-            rm.GeneralizedMallows(range(m), [value] * (m - 1)),
-            "theta",
-        ),
-    }.get(family, lambda: (rm.Mallows(range(m), value, family.lower()), "theta"))()
+    if family == "ISR":
+        truth: Any = rm.ISR(range(m), value)
+    elif family == "generalized Kendall":
+        truth = rm.GeneralizedMallows(range(m), [value] * (m - 1))
+    else:
+        truth = rm.Mallows(range(m), value, family.lower())
     ends = rm.fit(type(truth)(**truth.options), truth.sample(100, rng)).conf_int()
     return float(((ends["lower"] <= value) & (value <= ends["upper"])).mean())
 

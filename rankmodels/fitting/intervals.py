@@ -42,7 +42,7 @@ def summed(sums: CenterSums, wald: pd.DataFrame, z: float) -> pd.DataFrame:
             ends = [limits[side] if end is None else end for side, end in enumerate(ends)]
             table.loc[names[0]] = [domains[0].report(end)[0] for end in ends]
         elif len(vector) and all(isinstance(domain, Concentration) for domain in domains):
-            for entry in np.flatnonzero(table.loc[names, "lower"].isna()):
+            for entry in np.flatnonzero(table.loc[names, "lower"].isna()).tolist():
                 table.loc[names[entry]] = _given_the_rest(fitted.leaf, entry, z)
             uniform = model.with_vector(0 * vector).report()
             share = _share_kept(fitted, np.minimum(vector, LARGE), z)
