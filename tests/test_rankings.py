@@ -156,6 +156,7 @@ def test_ballot_policies(policies, expected, dropped):
     assert ["".join(x) for x in orderings(data)] == expected
     assert data.report.to_dict() == {
         "kept": 4 - dropped,
+        "uninformative": 0,
         "blank": 1,
         "dropped": dropped,
         **dict.fromkeys(named, 1),
@@ -212,9 +213,9 @@ def test_truncating_unknown_positions():
 def test_concat_and_groups():
     first = Rankings.from_orderings([["a"]], items="abc", missing="below")
     both = Rankings.concat([first, Rankings.from_orderings([["d", "a"]])])
-    assert orderings(both) == [["a", {"b", "c"}], ["d", "a"]]
+    assert orderings(both) == [["a", {"b", "c", "d"}], ["d", "a"]]
     data = Rankings.from_ranks(FRAME).with_attributes(
-        pd.DataFrame({"g": [None, "u", "u"], "h": 1}, ["z", "y", "x"])
+        pd.DataFrame({"g": ["v", "u", "u"], "h": 1}, ["z", "y", "x"])
     )
     assert [list(part.index) for part in data.groupby("g").values()] == [["x", "y"], ["z"]]
     assert next(iter(data.groupby(["g", "h"]))) == ("u", 1)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rankmodels._types import Array, Labels
 from rankmodels.data.cells import ABSENT, BELOW, GAPS, OVERVOTE, UNKNOWN, plain
+from rankmodels.data.gaps import Gaps
 from rankmodels.data.rows import ITEM, MAX_ITEMS, Rows
 
 # A slot sorts by one integer: twice its rank, then its item.
@@ -57,15 +58,18 @@ class Slots(NamedTuple):
 
 class Assembled(NamedTuple):
     rows: Rows
+    gaps: Gaps
     kept: Array
     report: dict[str, float]
 
 
 def assemble(slots: Slots, policies: Policies) -> Assembled:
     n, m = len(slots.rank), len(slots.items)
+    is_open = np.full(n, policies.missing in ("below", "unknown"))
     order = _as_permutations(slots)
     if order is not None:
-        return Assembled(Rows.complete(order), np.ones(n, bool), {})
+        gaps = Gaps(np.full(n, m, ITEM), is_open)
+        return Assembled(Rows.complete(order), gaps, np.ones(n, bool), {})
     slots = slots._replace(item=np.where(np.isnan(slots.rank), -1, slots.item).astype(ITEM))
     blank = ~((slots.rank > 0) | (slots.rank == OVERVOTE)).any(axis=1)
     slots, dropped, report = _mend(slots, policies)
@@ -82,7 +86,9 @@ def assemble(slots: Slots, policies: Policies) -> Assembled:
     if policies.missing == "unknown" or (policies.missing == "below" and (slots.rank < 0).any()):
         slots = _write_out_gaps(slots, GAPS[policies.missing])
         policies = Policies()
-    order, twice, group = _sort(slots.item, slots.rank)
+    # A ballot may have more positions than there are items; the spare ones sort last.
+    order, twice, group = (table[:, :m] for table in _sort(slots.item, slots.rank))
+    first_gap = (twice < _UNRANKED).sum(axis=1, dtype=ITEM)
     size = (order >= 0).sum(axis=1)
     if policies.missing == "below":
         order[twice == _UNRANKED] = -1
@@ -92,8 +98,9 @@ def assemble(slots: Slots, policies: Policies) -> Assembled:
         mixed = absolute & (slots.rank == BELOW).any(axis=1)
         if mixed.any():
             raise ValueError(f"{slots.name(mixed)} mixes 'below' with 'unknown': choose one")
-        _place_at_given_ranks(order, twice, group, absolute, slots)
-    return Assembled(Rows.canonical(order, group, size, m), kept, report)
+        first_gap[absolute] = _place_at_given_ranks(order, twice, group, absolute, slots)
+    gaps = Gaps(first_gap, is_open[kept])
+    return Assembled(Rows.canonical(order, group, size, m), gaps, kept, report)
 
 
 def _as_permutations(slots: Slots) -> Array | None:
@@ -241,8 +248,11 @@ def _write_out_gaps(slots: Slots, meaning: float) -> Slots:
 
 def _place_at_given_ranks(
     order: Array, twice: Array, group: Array, absolute: Array, slots: Slots
-) -> None:
-    """Move ranked items to the positions their ranks name; the rest share the free ones."""
+) -> Array:
+    """Move ranked items to the positions their ranks name; the rest share the free ones.
+
+    Returns each of these rows' first free position.
+    """
     items, twice, first = order[absolute], twice[absolute], group[absolute].astype(int)
     width = items.shape[1]
     slot = np.broadcast_to(np.arange(width), items.shape)
@@ -262,7 +272,8 @@ def _place_at_given_ranks(
         culprit[absolute] = ~solved
         raise ValueError(
             f"{slots.name(culprit)}: with unknown ranks the given ones are absolute, but these "
-            "overlap or pass the last position. Write a tie with its lowest rank, as in 1, 1, 3"
+            "overlap or pass the last position. Name all of the items, and write a tie with its "
+            "lowest rank, as in 1, 1, 3"
         )
     row = np.nonzero(ranked)[0]
     at = (start + slot - first)[ranked]
@@ -271,4 +282,6 @@ def _place_at_given_ranks(
     free = (placed < 0) & (slot < size)
     placed[free] = items[twice == _UNRANKED]
     order[absolute] = placed
-    group[absolute] = np.where(free, free.argmax(axis=1)[:, None], groups)
+    first_free = free.argmax(axis=1)
+    group[absolute] = np.where(free, first_free[:, None], groups)
+    return first_free

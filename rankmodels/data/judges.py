@@ -14,6 +14,7 @@ import pandas as pd
 
 from rankmodels._types import Array
 from rankmodels.data import cells, tables
+from rankmodels.data.gaps import Gaps
 
 _REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote", "write_in_again")
 
@@ -21,6 +22,11 @@ _REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote", "write_in_ag
 def with_weight(rows: Any, weights: Array) -> tuple[Any, Array]:
     used = np.flatnonzero(weights)
     return (rows, weights) if len(used) == len(rows) else (rows.take(used), weights[used])
+
+
+def _total(weights: Array) -> float:
+    total = float(weights.sum())
+    return int(total) if total.is_integer() else total
 
 
 class JudgeData(ABC):
@@ -41,6 +47,7 @@ class JudgeData(ABC):
     items: Any
     credit = ""
     _report: Mapping[str, float] = MappingProxyType({})
+    _gaps: Gaps | None = None
 
     def __init__(
         self,
@@ -69,8 +76,12 @@ class JudgeData(ABC):
     @property
     def nobs(self) -> float:
         """The number of judges: the sum of the weights."""
-        total = float(self._weights.sum())
-        return int(total) if total.is_integer() else total
+        return _total(self._weights)
+
+    @property
+    def n_informative(self) -> float:
+        """The number of judges who order something: not just one item, nor one tie of all."""
+        return _total(self._weights[self.rows.informative[self.inverse]])
 
     @property
     def weights(self) -> pd.Series:
@@ -86,8 +97,15 @@ class JudgeData(ABC):
 
     @property
     def report(self) -> pd.Series:
-        """How many judges were kept, left out as blank or dropped, and how many had each fault."""
-        counts = {"kept": self.nobs, **{name: self._report.get(name, 0) for name in _REPORTED}}
+        """How many judges were kept, left out as blank or dropped, and how many had each fault.
+
+        "uninformative" counts the kept judges who order nothing.
+        """
+        counts = {
+            "kept": self.nobs,
+            "uninformative": self._weights[~self.rows.informative[self.inverse]].sum(),
+            **{name: self._report.get(name, 0) for name in _REPORTED},
+        }
         return tables.whole_if_possible(pd.Series(counts, name="judges"))
 
     def with_attributes(self, frame: pd.DataFrame) -> Self:
@@ -108,6 +126,11 @@ class JudgeData(ABC):
     def _like(self, rows: Any, inverse: Array, *judges: Any) -> Self:
         """Data about the same items; ``judges`` are the constructor's last three arguments."""
 
+    def _same_counts(self, other: JudgeData, stacked: Any) -> bool:
+        """Whether each row weighs the same in both. ``stacked`` is these rows, then the other's."""
+        signed = np.concatenate([self.counts, -other.counts])
+        return bool(np.abs(np.bincount(stacked.distinct()[1], signed)).max() <= 1e-12 * self.nobs)
+
     def with_rows(self, rows: Any, weights: Array | None = None) -> Self:
         """New, unlabelled judges who rank the same items."""
         return self._like(rows, np.arange(len(rows)), None, weights, rows.attributes)
@@ -120,7 +143,7 @@ class JudgeData(ABC):
         """The same data with a stored row for each input row, carrying these attributes."""
         rows = self.rows.take(self.inverse).with_attributes(attributes)
         data = self._like(rows, np.arange(len(self)), self.index, self._weights, self._attributes)
-        data._report = dict(self._report)
+        data._report, data._gaps = dict(self._report), self._gaps
         return data
 
     def take(self, positions: Array) -> Self:
@@ -130,7 +153,9 @@ class JudgeData(ABC):
         used, inverse = np.unique(self.inverse[positions], return_inverse=True)
         attributes = None if self._attributes is None else self._attributes.iloc[positions]
         judges = (self.index[positions], self._weights[positions], attributes)
-        return self._like(self.rows.take(used), inverse, *judges)
+        data = self._like(self.rows.take(used), inverse, *judges)
+        data._gaps = None if self._gaps is None else self._gaps.take(positions)
+        return data
 
     def select_rows(self, rows: Any) -> Self:
         """The rows picked by a boolean mask, a list of index labels or a slice of positions.
@@ -146,7 +171,7 @@ class JudgeData(ABC):
         return self.take(np.atleast_1d(np.asarray(picked)))
 
     def group_codes(self, by: Any) -> tuple[Array, pd.Index]:
-        """Each row's group number, and the groups. Rows with no value form a group too."""
+        """Each row's group number, and the groups. Every row must have a value."""
         names = by if isinstance(by, list) and len(by) != len(self) else [by]
         if isinstance(by, list) and all(np.isscalar(name) for name in by):
             names = by if pd.Index(by).isin(self.attributes.columns).all() else names
@@ -157,16 +182,33 @@ class JudgeData(ABC):
             elif pd.api.types.is_list_like(name):
                 if len(name) != len(self):
                     raise ValueError(f"by has {len(name)} values for {len(self)} rows")
-                keys.append(pd.Series(np.asarray(name)))
+                keys.append(pd.Series(name).reset_index(drop=True))
             else:
                 cells.require_columns(self.attributes, [name])
                 keys.append(self.attributes[name].reset_index(drop=True))
-        grouped = pd.Series(self.inverse).groupby(keys, dropna=False, observed=True)
+        for key in keys:
+            self._require_group_values(key)
+        grouped = pd.Series(self.inverse).groupby(keys, observed=True)
         groups = grouped.size().index
         return grouped.ngroup().to_numpy(), groups.set_names([n or "group" for n in groups.names])
 
+    def _require_group_values(self, key: pd.Series) -> None:
+        """Blanks are no group, and leaving their judges out is the caller's decision."""
+        codes, values = cells.factorize(key)
+        is_empty = [isinstance(value, str) and not value.strip() for value in values]
+        blank = np.array([*is_empty, True])[codes]
+        if blank.any():
+            raise ValueError(
+                f"{'by' if key.name is None else repr(key.name)} is blank in {blank.sum():,} of the "
+                f"{len(self):,} rows, first in row {cells.plain(self.index[blank.argmax()])!r}. "
+                "Leave those rows out with select_rows, or give them a group of their own, as in "
+                "by=values.fillna('no answer')"
+            )
+
     def groupby(self, by: Any) -> dict[Hashable, Self]:
         """Split the judges by attribute names, a Series or one value per row.
+
+        A blank value is refused, so that no judge is lost or put in a group by accident.
 
         Examples
         --------

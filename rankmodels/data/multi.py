@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from rankmodels._types import Array, Labels
+from rankmodels.data import tables
+from rankmodels.data.gaps import Gaps
 from rankmodels.data.judges import JudgeData
 from rankmodels.data.rankings import Rankings
-from rankmodels.data.rows import Rows, distinct_rows
+from rankmodels.data.rows import ITEM, Rows, distinct_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,11 @@ class MultiRows:
         return np.concatenate([*by_answer, [0.0]])[self._joint_places].sum(axis=0)
 
     @cached_property
+    def informative(self) -> Array:
+        """Which judges order something in at least one question."""
+        return self.add_up([part.informative for part in self.parts]) > 0
+
+    @cached_property
     def _places(self) -> Array:
         return self.codes + 1
 
@@ -105,6 +112,7 @@ class MultiRankings(JudgeData):
             raise TypeError("MultiRankings takes a dict from question names to Rankings")
         index, places = _match_judges([part.index for part in parts])
         codes = np.full((len(parts), len(index)), -1)
+        gaps = Gaps.closed(np.zeros(codes.shape, ITEM))
         weights = np.full(len(index), np.nan)
         attributes = pd.DataFrame(index=pd.RangeIndex(len(index)))
         for question, (part, place) in enumerate(zip(parts, places, strict=True)):
@@ -115,12 +123,14 @@ class MultiRankings(JudgeData):
                     f"judge {part.index[clash].tolist()[0]!r} has two different weights"
                 )
             codes[question, place], weights[place] = part.inverse, own
+            gaps.start[question, place], gaps.is_open[question, place] = part.gaps
             if part.attributes.shape[1]:
                 attributes = attributes.combine_first(part.attributes.set_axis(place))
         rows, inverse = MultiRows(tuple(part.rows for part in parts), codes).distinct()
         super().__init__(rows, inverse, index, weights, attributes)
         self.items = {name: part.items for name, part in questions.items()}
         self._missing = {name: part.missing for name, part in questions.items()}
+        self._gaps = gaps
 
     @classmethod
     def from_rows(cls, items: dict[Hashable, Labels], rows: MultiRows) -> MultiRankings:
@@ -142,34 +152,58 @@ class MultiRankings(JudgeData):
         """One question, with the judges who answered it."""
         if question not in self.items:
             raise KeyError(f"there is no question {question!r}; the questions are {list(self)}")
-        number = list(self).index(question)
-        codes = self.rows.codes[number][self.inverse]
-        judges = (self.index, self._weights, self._attributes)
-        everyone = Rankings(
-            self.items[question],
-            self.rows.parts[number],
-            codes,
-            *judges,
-            missing=self._missing[question],
-        )
-        data = everyone.take(np.flatnonzero(codes >= 0))
+        codes = self.rows.codes[list(self).index(question)][self.inverse]
+        data = self._everyone(question).take(np.flatnonzero(codes >= 0))
         data.credit = self.credit
         return data
 
-    def same_as(self, other: object) -> bool:
-        """Whether the same judges gave the same answers to the same questions."""
-        return (
-            isinstance(other, MultiRankings)
-            and set(self) == set(other)
-            and self.nobs == other.nobs
-            and all(self[question].same_as(other[question]) for question in self)
+    def _everyone(self, question: Hashable) -> Rankings:
+        """One question for all judges. Those who skipped it hold some other judge's answer."""
+        number = list(self).index(question)
+        return Rankings(
+            self.items[question],
+            self.rows.parts[number],
+            np.maximum(self.rows.codes[number], 0)[self.inverse],
+            self.index,
+            self._weights,
+            self._attributes,
+            missing=self._missing[question],
+            gaps=None if self._gaps is None else Gaps(*(table[number] for table in self._gaps)),
         )
+
+    def over_items(self, items: Mapping[Hashable, Labels]) -> MultiRankings:
+        """The same answers among more items, given by question, as in `Rankings.over_items`."""
+        if unknown := [name for name in items if name not in self.items]:
+            raise ValueError(f"there is no question {unknown[0]!r}; the questions are {list(self)}")
+        parts = {
+            name: self._everyone(name).over_items(items.get(name, own))
+            for name, own in self.items.items()
+        }
+        skipped = self.rows.codes[:, self.inverse] < 0
+        codes = np.where(skipped, -1, [part.inverse for part in parts.values()])
+        rows = MultiRows(tuple(part.rows for part in parts.values()), codes)
+        data = self._like(*rows.distinct(), self.index, self._weights, self._attributes)
+        data.items = {name: part.items for name, part in parts.items()}
+        data._gaps, data.credit = self._gaps, self.credit
+        return data
+
+    def same_as(self, other: object) -> bool:
+        """Whether both hold the same combinations of answers equally often, in any order."""
+        if not isinstance(other, MultiRankings) or set(self) != set(other):
+            return False
+        if any(set(items) != set(other.items[name]) for name, items in self.items.items()):
+            return False
+        parts = tuple(other._everyone(name).rows_over(items) for name, items in self.items.items())
+        codes = other.rows.codes[[list(other).index(name) for name in self]]
+        return self._same_counts(other, MultiRows.stack([self.rows, MultiRows(parts, codes)]))
 
     def __repr__(self) -> str:
         lines = [f"MultiRankings: {self.nobs:,} judges, {len(self.items)} questions"]
         for (name, items), codes in zip(self.items.items(), self.rows.codes, strict=True):
             answers = self.counts[codes >= 0].sum()
             lines.append(f"  {name}: {len(items)} items, {answers:,.12g} answers")
+        if note := tables.left_out(self.report.to_dict()):
+            lines.append(note)
         return "\n".join(lines)
 
 

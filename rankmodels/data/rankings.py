@@ -12,6 +12,7 @@ import pandas as pd
 from rankmodels._types import Array, Labels
 from rankmodels.data import cells, exports, layouts, tables
 from rankmodels.data.assemble import Policies, Slots, assemble
+from rankmodels.data.gaps import Gaps
 from rankmodels.data.judges import JudgeData
 from rankmodels.data.rows import ITEM, Rows
 
@@ -26,7 +27,8 @@ class Rankings(JudgeData):
     ----------
     missing : {"below", "absent", "unknown"}
         What a gap means: worse than all ranked items; never seen by the judge; or at one of the
-        positions that the given ranks leave free. Required if there are gaps.
+        positions that the given ranks leave free. Required if there are gaps. It also holds for
+        items that the data never names, when a model or `concat` brings them in.
     weights : array, Series or column name
         Frequencies: weight 3 equals three rows.
     codes : dict
@@ -55,6 +57,7 @@ class Rankings(JudgeData):
         *judges: Any,
         missing: str | None = None,
         report: Mapping[str, float] | None = None,
+        gaps: Gaps | None = None,
     ) -> None:
         if not isinstance(rows, Rows):
             raise TypeError(
@@ -62,6 +65,7 @@ class Rankings(JudgeData):
             )
         super().__init__(rows, inverse, *judges)
         self.items, self.missing, self._report = items, missing, dict(report or {})
+        self._gaps = gaps
 
     @classmethod
     def from_rows(cls, items: Labels, rows: Rows, *judges: Any, **more: Any) -> Rankings:
@@ -73,11 +77,13 @@ class Rankings(JudgeData):
         cls, slots: Slots, policies: Policies, attributes: pd.DataFrame | None = None
     ) -> Rankings:
         """The last step of every constructor and reader."""
-        rows, kept, report = assemble(slots, policies)
+        rows, gaps, kept, report = assemble(slots, policies)
         judges = [slots.index, slots.weights, attributes]
         if not kept.all():
             judges = [None if column is None else column[kept] for column in judges]
-        return cls.from_rows(slots.items, rows, *judges, missing=policies.missing, report=report)
+        return cls.from_rows(
+            slots.items, rows, *judges, missing=policies.missing, report=report, gaps=gaps
+        )
 
     @classmethod
     def from_ranks(
@@ -190,11 +196,12 @@ class Rankings(JudgeData):
 
     @classmethod
     def concat(cls, parts: Sequence[Rankings]) -> Rankings:
-        """One data set after another. An item that a part lacks is absent for its judges."""
+        """One data set after another. A part's ``missing`` says what the items it lacks are."""
         if not parts or not all(isinstance(part, Rankings) for part in parts):
             raise TypeError("concat takes a list of one or more Rankings")
         items = cells.item_labels(dict.fromkeys(item for part in parts for item in part.items))
-        rows, inverse = Rows.stack([part.rows_over(items) for part in parts]).distinct()
+        parts = [part if part.items == items else part.over_items(items) for part in parts]
+        rows, inverse = Rows.stack([part.rows for part in parts]).distinct()
         offsets = np.cumsum([0, *(len(part.rows) for part in parts)])
         meanings = {part.missing for part in parts} - {None}
         report: Counter[str] = Counter()
@@ -211,16 +218,24 @@ class Rankings(JudgeData):
             pd.concat([part.attributes for part in parts], ignore_index=True),
             missing=meanings.pop() if len(meanings) == 1 else None,
             report=report,
+            gaps=Gaps.join([part.gaps for part in parts]),
         )
 
     def _like(self, rows: Any, inverse: Array, *judges: Any) -> Rankings:
         return Rankings(self.items, rows, inverse, *judges, missing=self.missing)
 
-    def _transformed(self, items: Labels, rows: Rows, missing: str | None) -> Rankings:
-        """The same judges with each distinct row replaced; those left with no item are blank."""
+    @property
+    def gaps(self) -> Gaps:
+        """Where each row's unranked items stand. In simulated rows, they are those not listed."""
+        return Gaps.closed(self.rows.length[self.inverse]) if self._gaps is None else self._gaps
+
+    def _transformed(
+        self, items: Labels, rows: Rows, places: Array, gaps: Gaps, missing: str | None
+    ) -> Rankings:
+        """The same judges with the rows at ``places``; those left with no item are blank."""
         rows, inverse = rows.distinct()
         judges = (self.index, self._weights, self._attributes)
-        data = Rankings(items, rows, inverse[self.inverse], *judges, missing=missing)
+        data = Rankings(items, rows, inverse[places], *judges, missing=missing, gaps=gaps)
         blank = rows.size[data.inverse] == 0
         if blank.any():
             data = data.take(np.flatnonzero(~blank))
@@ -229,22 +244,38 @@ class Rankings(JudgeData):
         return data
 
     def rows_over(self, items: Labels) -> Rows:
-        """The distinct rows, numbered by ``items``, which include this data's."""
-        if items == self.items:
-            return self.rows
-        number = {item: i for i, item in enumerate(items)}
-        new_item = np.array([*(number[item] for item in self.items), -1], ITEM)
-        rows = self.rows
-        order, group = (rows.order, rows.group) if len(items) == self.n_items else rows.filled
-        return Rows.regrouped(new_item[order], group, rows.size, len(items))
+        """The distinct rows, numbered by ``items``: this data's items in another order."""
+        if set(items) != set(self.items):
+            raise ValueError("rows_over only reorders the items: add others with over_items")
+        return _renumbered(self.rows, self.items, items)
 
     @property
     def n_items(self) -> int:
         return len(self.items)
 
-    def over_items(self, items: Labels) -> Rankings:
-        """The same rankings among more items, all of the new ones absent."""
-        return self._transformed(items, self.rows_over(items), self.missing)
+    def over_items(self, items: Iterable[Hashable]) -> Rankings:
+        """The same rankings among more items. The new ones are what ``missing`` says a gap is.
+
+        They are absent if it was not given, or if `select_items` has left items out.
+
+        Examples
+        --------
+        >>> ballots = Rankings.from_orderings([["a"], ["b", "a"]], missing="below")
+        >>> ballots.over_items("abc").to_orderings().tolist()
+        [['a'], ['b', 'a', 'c']]
+        """
+        items, own = cells.item_labels(items), set(self.items)
+        if lacking := own - set(items):
+            raise ValueError(
+                f"the items must include this data's, but lack {sorted(lacking, key=str)[:30]}: "
+                "leave items out with select_items"
+            )
+        new = tuple(item for item in items if item not in own)
+        rows, places = self.rows, self.inverse
+        if new:
+            rows, places = self.gaps.add_items(rows, places, len(new))
+        rows = _renumbered(rows, self.items + new, items)
+        return self._transformed(items, rows, places, self.gaps, self.missing)
 
     def select_items(self, items: Iterable[Hashable]) -> Rankings:
         """The rankings of these items among themselves, as if the others were absent.
@@ -262,7 +293,9 @@ class Rankings(JudgeData):
             raise ValueError(f"cannot select {unknown}: the items are {list(self.items[:30])}")
         number = np.full(self.n_items + 1, -1, ITEM)
         number[[self.items.index(item) for item in chosen]] = np.arange(len(chosen))
-        return self._transformed(chosen, exports.restrict(self.rows, number), self.missing)
+        rows = exports.restrict(self.rows, number)
+        gaps = self.gaps.restricted(self.rows, self.inverse, number)
+        return self._transformed(chosen, rows, self.inverse, gaps, self.missing)
 
     def truncate(self, k: int) -> Rankings:
         """Keep each judge's top k; the other items tie below. A tie across k is kept whole.
@@ -276,9 +309,8 @@ class Rankings(JudgeData):
         """
         if not isinstance(k, int | np.integer) or k < 1:
             raise ValueError(f"k must be a whole number of at least 1, not {k!r}")
-        return self._transformed(
-            self.items, exports.truncate(self.rows, k), self.missing or "below"
-        )
+        rows, gaps = exports.truncate(self.rows, k), self.gaps.truncated(self.rows, self.inverse, k)
+        return self._transformed(self.items, rows, self.inverse, gaps, self.missing or "below")
 
     def to_ranks(self) -> pd.DataFrame:
         """A column per item, for `from_ranks`. Ties take their lowest rank.
@@ -333,9 +365,15 @@ class Rankings(JudgeData):
         """Whether both hold the same answers equally often, in any order of rows and items."""
         if not isinstance(other, Rankings) or set(self.items) != set(other.items):
             return False
-        inverse = Rows.stack([self.rows, other.rows_over(self.items)]).distinct()[1]
-        difference = np.bincount(inverse, np.concatenate([self.counts, -other.counts]))
-        return bool(np.abs(difference).max() <= 1e-12 * self.nobs)
+        return self._same_counts(other, Rows.stack([self.rows, other.rows_over(self.items)]))
 
     def __repr__(self) -> str:
-        return tables.overview(self.rows, self.counts, self.items, self._report)
+        return tables.overview(self.rows, self.counts, self.items, self.report.to_dict())
+
+
+def _renumbered(rows: Rows, items: Labels, reordered: Labels) -> Rows:
+    if items == reordered:
+        return rows
+    number = {item: i for i, item in enumerate(reordered)}
+    new_item = np.array([*(number[item] for item in items), -1], ITEM)
+    return Rows.regrouped(new_item[rows.order], rows.group, rows.size, len(items))

@@ -134,6 +134,12 @@ class Rows:
         return self.group.shape[1] == m and bool(self.group.sum() == len(self) * m * (m - 1) // 2)
 
     @cached_property
+    def informative(self) -> Array:
+        """Which rows rule out some ordering, unlike a single item or one tie of all items seen."""
+        has_tail = (self.length > 0) & (self.size > self.length)
+        return has_tail | (self.group > 0).any(axis=1)
+
+    @cached_property
     def scattered(self) -> Array:
         """Which rows have a group whose positions are not adjacent."""
         resumed = (self.group[:, 1:] < self.group[:, :-1]) & (self.group[:, 1:] >= 0)

@@ -52,7 +52,9 @@ def row_texts(rows: Rows, items: Labels) -> list[str]:
         return list(map(" > ".join, np.array(names, object)[rows.order].tolist()))
     has_tail = rows.size > rows.length
     return [
-        ordering_text(
+        " = ".join(names)
+        if tail and row[0][0] < 0
+        else ordering_text(
             ["?" if tie is None else " = ".join(names[i] for i in tie) for tie in blocks(*row)]
             + ["..."] * tail
         )
@@ -78,6 +80,8 @@ def overview(rows: Rows, counts: Array, items: Labels, report: Mapping[str, floa
         "with absent items": rows.size < rows.n_items,
         "with unknown positions": rows.scattered,
     }
+    kinds = {kind: mask & rows.informative for kind, mask in kinds.items()}
+    kinds["uninformative"] = ~rows.informative
     tally = ", ".join(f"{counts[m].sum():,.12g} {kind}" for kind, m in kinds.items() if m.any())
     lines = [
         f"Rankings: {counts.sum():,.16g} judges, {len(items)} items "
@@ -96,6 +100,10 @@ def overview(rows: Rows, counts: Array, items: Labels, report: Mapping[str, floa
 
 
 def left_out(report: Mapping[str, float]) -> str:
-    """A sentence on the rows that were not kept, or nothing."""
+    """What there is to say of rows that were not kept or that order nothing."""
     lost = [f"{report[name]:,.12g} {name}" for name in ("blank", "dropped") if report.get(name)]
-    return f"Left out: {' and '.join(lost)} rows." if lost else ""
+    sentences = [f"Left out: {' and '.join(lost)} rows."] if lost else []
+    if count := report.get("uninformative"):
+        subject = "1 row orders" if count == 1 else f"{count:,.12g} rows order"
+        sentences.append(f"Uninformative: {subject} nothing.")
+    return " ".join(sentences)

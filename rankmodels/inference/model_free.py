@@ -94,8 +94,10 @@ def group_test(
     positions = exports.mean_positions(data.rows) + 1
     with np.errstate(invalid="ignore"):
         means = (members @ np.nan_to_num(positions)) / (members @ np.isfinite(positions))
+    # The groups 1 and "1" would otherwise share a column's name.
+    name = str if len(set(map(str, groups))) == len(groups) else repr
     table = pd.DataFrame(
-        means.T, tables.label_index(data.items, "item"), [f"mean_rank[{g}]" for g in groups]
+        means.T, tables.label_index(data.items, "item"), [f"mean_rank[{name(g)}]" for g in groups]
     )
     table = table.assign(
         statistic=observed,
