@@ -1,7 +1,6 @@
 """Eight doubles as one SIMD value, and bit counting, for use inside kernels.
 
 numba does not vectorise short fixed loops, and the subset recursions are nothing else.
-Its cache does not see edits to this file: delete ``__pycache__`` after changing it.
 """
 
 import operator
