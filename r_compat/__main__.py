@@ -27,11 +27,16 @@ def _r_version() -> tuple[int, ...] | None:
     program = shutil.which(
         "R", path=str(Path(environ["R_HOME"], "bin")) if "R_HOME" in environ else None
     )
-    banner = (
-        subprocess.run([program, "--version"], capture_output=True, text=True).stdout
-        if program
-        else ""
-    )
+    if program is None:
+        return None
+    # On Windows the banner goes to stderr.
+    banner = subprocess.run(
+        [program, "--version"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ).stdout
     found = re.search(r"R version (\d+)\.(\d+)\.(\d+)", banner)
     return found and tuple(map(int, found.groups()))
 

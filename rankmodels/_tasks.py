@@ -51,9 +51,13 @@ def run_tasks(
         n_jobs = -1 if not on_threads else thread_count() if size >= _WORTH_THREADS_CELLS else 1
     if in_worker() or len(inputs) < 2 or n_jobs == 1:
         return [task(each) for each in progress(inputs, label, len(inputs))]
+    if not on_threads:
+        # The multiprocessing backend uses plain pickle, which cannot send a closure.
+        task = joblib.wrap_non_picklable_objects(task, keep_wrapper=False)
+    return_as = "generator" if backend.supports_return_generator else "list"
     with stop_signal() as stop:
         calls = (joblib.delayed(_work)(task, each, stop if on_threads else None) for each in inputs)
-        parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
+        parallel = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)
         return list(progress(parallel(calls), label, len(inputs)))
 
 

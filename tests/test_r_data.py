@@ -1,8 +1,11 @@
+import os
+
 import pandas as pd
 import pytest
 
 import r_compat
 import rankmodels as rm
+from r_compat.__main__ import _r_version
 
 NAMES = ['a"); stop("x', "é ü", "NA", 7]
 A, B, C, D = NAMES
@@ -130,3 +133,14 @@ def test_damaged_files(tmp_path):
         (tmp_path / "x.rds").write_bytes(raw)
         with pytest.raises(ValueError, match="not R data"):
             r_compat.read_rds(tmp_path / "x.rds")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for R is a shell script")
+@pytest.mark.parametrize("stream", [1, 2])
+def test_the_version_is_read_from_either_stream(tmp_path, monkeypatch, stream):
+    program = tmp_path / "bin" / "R"
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\necho 'R version 4.4.1 (2024-06-14 ucrt)' >&{stream}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("R_HOME", str(tmp_path))
+    assert _r_version() == (4, 4, 1)
