@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from r_compat import forms, values
+from rankmodels._files import replace_file
 
 
 def to_r(data: Any, form: str = "data.frame") -> Any:
@@ -70,7 +71,7 @@ def write_rds(data: Any, path: str | Path, form: str = "data.frame") -> None:
     >>> read_rds(folder / "rugby.rds").nobs
     20
     """
-    Path(path).write_bytes(_packed(values.dumps(forms.write(data, form))))
+    replace_file(path, _packed(values.dumps(forms.write(data, form))))
 
 
 def write_rda(objects: Mapping[str, Any], path: str | Path, form: str = "data.frame") -> None:
@@ -78,7 +79,7 @@ def write_rda(objects: Mapping[str, Any], path: str | Path, form: str = "data.fr
     if not isinstance(objects, Mapping) or not objects:
         raise TypeError("write_rda takes a dict from R names to Rankings")
     written = {name: forms.write(data, form) for name, data in objects.items()}
-    Path(path).write_bytes(_packed(values.dumps(written, "rda")))
+    replace_file(path, _packed(values.dumps(written, "rda")))
 
 
 def _packed(raw: bytes) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from rankmodels._files import replace_file
 from rankmodels.data.cells import plain
 from rankmodels.distribution.base import RankDistribution
 from rankmodels.fitting.result import FitResult
@@ -54,7 +55,7 @@ def save(model: RankDistribution | FitResult, path: str | Path) -> None:
     if not isinstance(model, RankDistribution):
         raise TypeError(f"save takes a model or a fit, not {type(model).__name__}")
     document = {"format": "rankmodels", "version": FORMAT_VERSION, "model": _encode(model)}
-    Path(path).write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    replace_file(path, (json.dumps(document, indent=1, allow_nan=False) + "\n").encode())
 
 
 def load(

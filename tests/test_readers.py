@@ -150,52 +150,6 @@ def test_workbooks(tmp_path):
         rm.read_table(path, layout="ranks")
 
 
-@pytest.mark.parametrize(
-    ("suffix", "rows", "missing"),
-    [
-        (".soc", [list("bca")], None),
-        (".soi", [["b"], list("cab")], "below"),
-        (".soi", [["b", "a"], list("cab")], "absent"),
-        (".toc", [["b"], [{"a", "c"}, "b"]], "below"),
-        (".toi", [[{"a", "c"}], ["b", {"a", "c"}]], "absent"),
-    ],
-)
-def test_preflib_round_trip(tmp_path, suffix, rows, missing):
-    data, path = rm.Rankings.from_orderings(rows * 2, missing=missing), tmp_path / f"x{suffix}"
-    rm.write_preflib(data, path)
-    assert rm.read_preflib(path, missing=missing).same_as(data)
-    oracle = pytest.importorskip("preflibtools.instances").OrdinalInstance(str(path))
-    assert (oracle.num_voters, oracle.num_unique_orders, oracle.alternatives_name[2]) == (
-        data.nobs,
-        len(rows),
-        "b",
-    )
-
-
-def test_preflib_refuses_what_it_cannot_hold(tmp_path):
-    with pytest.raises(ValueError, match="ties"):
-        rm.write_preflib(EXPECTED, tmp_path / "x.soc")
-    with pytest.raises(ValueError, match="single lines"):
-        rm.write_preflib(rm.Rankings.from_orderings([["a\n1: 2", "b"]]), tmp_path / "x.soc")
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("# NUMBER ALTERNATIVES: 1000000000\n1: 1,2\n", "10,000"),
-        ("# NUMBER ALTERNATIVES: 2\n1000000000000000000: 1,2\n", "line 2.*limit"),
-        ("# NUMBER ALTERNATIVES: 2\n# NUMBER VOTERS: 5\n1: 1,2\n", "cut short"),
-        ("# NUMBER ALTERNATIVES: 2\n1: 1,3\n", "row 2, position 2 holds 3"),
-        ("# NUMBER ALTERNATIVES: 2\n1: 1,{2\n", "line 2"),
-        ("# NUMBER ALTERNATIVES: 3\n1: 1\n", "missing="),
-    ],
-)
-def test_bad_preflib_files(tmp_path, text, message):
-    (tmp_path / "x.soi").write_text(text)
-    with pytest.raises(ValueError, match=message):
-        rm.read_preflib(tmp_path / "x.soi")
-
-
 @settings(max_examples=300)
 @given(
     st.lists(

@@ -1,5 +1,6 @@
 """PrefLib's .soc, .soi, .toc and .toi files (Mattei and Walsh 2013)."""
 
+import datetime
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankmodels._files import replace_file
+from rankmodels._types import Array
 from rankmodels.data import exports
 from rankmodels.data.cells import LARGEST_TOTAL_WEIGHT
 from rankmodels.data.rankings import Rankings
@@ -17,6 +20,7 @@ from rankmodels.data.text import read_text
 SUFFIXES = (".soc", ".soi", ".toc", ".toi")
 _ENTRY = r"(?:\d{1,9}|\{\s*(?:\d{1,9}(?:\s*,\s*\d{1,9})*)?\s*\})"
 _LINE = re.compile(rf"(\d{{1,30}})\s*:\s*({_ENTRY}(?:\s*,\s*{_ENTRY})*)?", re.ASCII)
+_LINE_END = re.compile(r"\r\n?|\n")  # str.splitlines also splits at characters that names may hold
 _ENTRIES = re.compile(r"\{[^}]*\}|\d+")
 
 
@@ -38,14 +42,14 @@ def read_preflib(
 
     Examples
     --------
-    >>> write_preflib(rm.datasets.load("rugby"), folder / "rugby.soc")
-    >>> read_preflib(folder / "rugby.soc").nobs
-    20
+    >>> path = write_preflib(rm.datasets.load("rugby"), folder / "rugby")
+    >>> path.name, read_preflib(path).nobs
+    ('rugby.soc', 20)
     """
     header: dict[str, str] = {}
     orders: dict[int, list[Any]] = {}
     counts: dict[int, int] = {}
-    for number, line in enumerate(map(str.strip, read_text(path, encoding).splitlines()), 1):
+    for number, line in enumerate(map(str.strip, _LINE_END.split(read_text(path, encoding))), 1):
         if line.startswith("#"):
             key, _, value = line[1:].partition(":")
             header[" ".join(key.upper().split())] = value.strip()
@@ -106,45 +110,77 @@ def _names(header: dict[str, str]) -> dict[int, Any]:
     return {n: name if uses[name] == 1 else f"{name} ({n})" for n, name in sorted(names.items())}
 
 
-def write_preflib(data: Rankings, path: str | Path, *, title: str = "") -> None:
-    """Write rankings as the PrefLib type that the suffix names, or refuse if it cannot hold them.
+def write_preflib(data: Rankings, path: str | Path, *, title: str = "") -> Path:
+    """Write rankings as a PrefLib file, and return its path.
 
-    In .soi and .toi, gaps are left out, and the file must be read with the same ``missing``. If
-    there are both absent items and items below, those below are written as a tie.
+    The format requires the most restrictive type that holds the orders. Its suffix is added to a
+    name that has none of the four, and a name with another of them is refused.
+
+    Gaps are left out, so the file must be read with the same ``missing``. Items below are written
+    as a closing tie if the name ends in .toc, or if other items are absent.
     """
-    kind, rows = Path(path).suffix.lower(), data.rows
-    if kind not in SUFFIXES:
-        raise ValueError(f"the file name must end in one of {SUFFIXES}")
-    if rows.scattered.any() or (data.counts % 1).any():
-        raise ValueError("PrefLib files hold neither unknown positions nor fractional weights")
+    if not isinstance(data, Rankings):
+        raise TypeError("a PrefLib file holds the Rankings of one question")
+    if data.rows.scattered.any():
+        raise ValueError("PrefLib files cannot hold unknown positions")
     names = [str(item) for item in data.items]
-    if any(name.splitlines() != [name.strip()] for name in names) or len(set(names)) < len(names):
+    is_line = [name and name == name.strip() and not _LINE_END.search(name) for name in names]
+    if not all(is_line) or len(set(names)) < len(names):
         raise ValueError("item names must differ as text, and be single lines without outer spaces")
-    has_absent = bool((rows.size < data.n_items).any())
-    short = kind.endswith("i") and not has_absent and data.missing != "absent"
-    lines = []
-    for row in np.argsort(-data.counts, kind="stable")[: np.count_nonzero(data.counts)]:
-        order, group = (rows.order, rows.group) if short and rows.length[row] else rows.filled
-        ties = [
-            ",".join(str(i + 1) for i in tie or ())
-            for tie in exports.blocks(order[row].tolist(), group[row].tolist())
-        ]
-        lines.append(
-            f"{data.counts[row]:.0f}: " + ",".join(f"{{{t}}}" if "," in t else t for t in ties)
-        )
+    path, has_weight = Path(path), data.weights.to_numpy() > 0
+    length, size = data.rows.length[data.inverse], data.rows.size[data.inverse]
+    ends_in_gap = has_weight & (length > 0) & (length < size) & (data.gaps.start == length)
+    has_absent = (size[has_weight] < data.n_items).any()
+    writes_gaps = has_absent or data.missing == "absent" or path.suffix.lower() == ".toc"
+    is_cut = ends_in_gap & (not writes_gaps)
+    lines = _order_lines(data, is_cut)
     has_ties = any("{" in line for line in lines)
-    if (has_ties and kind[1] == "s") or (has_absent and kind[3] == "c"):
-        raise ValueError(
-            f"{kind} cannot hold {'absent items' if has_absent and kind[3] == 'c' else 'ties'}: use .toi"
-        )
+    kind = ("t" if has_ties else "s") + ("oi" if has_absent or is_cut.any() else "oc")
+    path = _with_type(path, kind)
     header = {
-        "FILE NAME": Path(path).name,
+        "FILE NAME": path.name,
         "TITLE": " ".join(title.split()),
-        "DATA TYPE": kind[1:],
+        "DESCRIPTION": "",
+        "DATA TYPE": kind,
+        "MODIFICATION TYPE": "imbued" if writes_gaps and ends_in_gap.any() else "original",
+        "RELATES TO": "",
+        "RELATED FILES": "",
+        "PUBLICATION DATE": datetime.date.today(),
+        "MODIFICATION DATE": datetime.date.today(),
         "NUMBER ALTERNATIVES": data.n_items,
-        "NUMBER VOTERS": data.nobs,
+        "NUMBER VOTERS": f"{data.nobs:.0f}",
         "NUMBER UNIQUE ORDERS": len(lines),
         **{f"ALTERNATIVE NAME {i}": name for i, name in enumerate(names, 1)},
     }
     text = [f"# {key}: {value}" for key, value in header.items()] + lines
-    Path(path).write_text("\n".join(text) + "\n", encoding="utf-8")
+    replace_file(path, ("\n".join(text) + "\n").encode())
+    return path
+
+
+def _order_lines(data: Rankings, is_cut: Array) -> list[str]:
+    """A line per distinct order, most frequent first. Cut rows stop before their closing tie."""
+    counts = np.bincount(2 * data.inverse + is_cut, data.weights)
+    if (counts % 1).any():
+        raise ValueError("PrefLib files cannot hold fractional weights")
+    lines = []
+    for key in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        row, cut = divmod(key, 2)
+        order, group = (data.rows.order, data.rows.group) if cut else data.rows.filled
+        ties = [
+            ",".join(str(i + 1) for i in tie or ())
+            for tie in exports.blocks(order[row].tolist(), group[row].tolist())
+        ]
+        lines.append(f"{counts[key]:.0f}: " + ",".join(f"{{{t}}}" if "," in t else t for t in ties))
+    return lines
+
+
+def _with_type(path: Path, kind: str) -> Path:
+    if path.suffix.lower() not in SUFFIXES:
+        return path.with_name(f"{path.name}.{kind}")
+    if path.suffix.lower() != f".{kind}":
+        raise ValueError(
+            f"these orders have {'ties' if kind[0] == 't' else 'no ties'} and are "
+            f"{'complete' if kind[2] == 'c' else 'incomplete'}, and PrefLib requires the most "
+            f"restrictive type: end the name in .{kind}, or leave the suffix off"
+        )
+    return path
