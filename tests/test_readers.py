@@ -1,5 +1,6 @@
 import contextlib
 import gzip
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -109,7 +110,36 @@ def test_other_layouts(read, text, layout, options):
             {"weights": "n"},
             "row 4 is a 'Total'",
         ),
-        ("name,gold,silver\nAnn,a,b\nBo,b,a\n", "orderings", {}, "'name' is a position"),
+        (
+            "name,gold,silver\nAnn,a,b\nBo,b,a\n",
+            "orderings",
+            {},
+            r"share no names: \[\['name'\], \['gold', 'silver'\]\]",
+        ),
+        ("town,gold,silver\nx,a,b\nx,b,a\n", "orderings", {}, "share no names"),
+        ("1st,2nd,then\na,b,c\nc,a,b\n", "orderings", {}, "'then' is a position"),
+        ("A rank 1,A rank 2,B rank 1,B rank 2\na,b,b,a\n", "orderings", {}, "several sets"),
+        ("Q1_1,Q1_2,Q2_1,Q2_2\na,b,x,y\nb,a,y,x\n", "orderings", {}, "share no names"),
+        ("home,away,won\na,b,b\nb,c,b\nc,a,a\n", "orderings", {}, "pairs and their winners"),
+        ("item1,item2,won\na,b,2\nb,c,1\nc,a,2\n", "orderings", {}, "pairs and their winners"),
+        ("5,a,b\n3,b,a\n", "orderings", {"header": False}, "share no names"),
+        ("1st,2nd\na,b\nb,#REF!\n", "orderings", {}, "spreadsheet error"),
+        ("1st,2nd\na,b\na / b,c\n", "orderings", {}, "one item or several"),
+        ("a,b,x,y\n1,2,2,1\n2,1,2,1\n1,2,1,2\n", "ranks", {}, "not plainly one"),
+        ("a,b,x,y\n1,2,,\n2,1,,\n1,2,1,2\n", "ranks", {}, "not plainly one"),
+        ("sex,a,b,c\n1,1,,\n2,,1,\n2,,,1\n", "ranks", {}, "not plainly one"),
+        ("a,b,c,wave\n1,2,,4\n,1,2,4\n", "ranks", {"skipped": "close"}, "not plainly one"),
+        ("a,b,c,kids\n" + "1,2,3,\n3,2,1,\n" * 20 + "1,2,3,2\n", "ranks", {}, "not plainly one"),
+        ("Q10 [a],Q10 [b]\n1,2\n", "ranks", {"question": "Q1"}, r"the file has \['Q10'\]"),
+        (CLEAN, "ranks", {"question": "Q1"}, "does not group"),
+        (CLEAN, "ranks", {"codes": {"1": 7}, "columns": ["Café", "Tea", "Milk"]}, "holds 7"),
+        (CLEAN, "ranks", {"codes": {"x": -1}}, "must mean a rank"),
+        ("id,order\n1,a,b\n2,b,a\n", "delimited", {"columns": "order"}, "row 2 has more cells"),
+        ("id,Rank tea,Rank pie\n1,a;b,c;d\n", "delimited", {"question": "Rank"}, "choose one"),
+        (b"PAR1\xff", "ranks", {"name": "x.parquet"}, "pandas.read_parquet.*DataFrame"),
+        (b"\xff", "ranks", {"name": "x.dta"}, "pandas.read_stata"),
+        (b"$FL2\xff", "ranks", {"name": "x.sav"}, "pandas.read_spss"),
+        (CLEAN, "ranks", {"name": "x.xls"}, "not a whole workbook"),
         ("A [x],A [y],B [x],B [y]\n1,2,2,1\n", "ranks", {}, "question="),
         (CLEAN, "ranks", {"judge": "x"}, "cannot be used"),
         (CLEAN, "wide", {}, "layout must be"),
@@ -118,6 +148,49 @@ def test_other_layouts(read, text, layout, options):
 def test_ambiguous_or_bad_files(read, text, layout, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, layout, **options)
+
+
+@pytest.mark.parametrize("odd_row", ["1,1,3", "1.5,1.5,3", "1,1,2", "1,,3"])
+def test_a_tie_or_a_skip_among_plain_rankings_needs_no_columns(read, odd_row):
+    text = f"a,b,c\n1,2,3\n3,1,2\n2,3,1\n{odd_row}\n"
+    named = read(text, columns=list("abc"), skipped="close")
+    assert read(text, skipped="close").same_as(named)
+
+
+def test_codes_may_be_ranks(read):
+    text = CLEAN.replace("1", "Best").replace("2", "Next").replace("3", "Worst")
+    assert read(text, codes={"best": 1, "Next": "2", "Worst": 3}).same_as(EXPECTED)
+
+
+def test_a_dataframe_keeps_its_index_and_types():
+    judges = pd.DataFrame(
+        {
+            "plan": pd.Categorical(["b", "a", "b"], ["b", "a"]),
+            "day": pd.to_datetime(["2020-01-01"] * 3),
+            "tags": [["x"], [], ["y"]],
+        },
+        ["u", "v", "u"],
+    )
+    ranks = EXPECTED.to_ranks().set_axis(judges.index)
+    frame = pd.concat([judges, ranks], axis=1).assign(n=[1.125, 2.0, 1.125], who=list("pqr"))
+    data = rm.read_table(frame, layout="ranks", missing="below", weights="n")
+    assert data.same_as(rm.Rankings.from_ranks(ranks, missing="below", weights=[1.125, 2, 1.125]))
+    pd.testing.assert_frame_equal(data.attributes.drop(columns="who"), judges)
+    named = rm.read_table(frame, layout="ranks", missing="below", weights="n", index="who")
+    assert list(named.index) == list("pqr") and list(named.attributes) == list(judges)
+    lists = EXPECTED.to_orderings()
+    for table, options in [
+        (pd.DataFrame(map(dict, map(enumerate, lists))), {"layout": "orderings"}),
+        (lists.map(";".join).to_frame(), {"layout": "delimited"}),
+        (EXPECTED.to_long(), {"layout": "long", "judge": "judge", "item": "item", "rank": "rank"}),
+    ]:
+        assert rm.read_table(table, missing="below", **options).same_as(EXPECTED)
+
+
+def test_older_and_open_workbooks(tmp_path):
+    EXPECTED.to_ranks().to_excel(tmp_path / "drinks.ods", index=False)
+    for path in (tmp_path / "drinks.ods", Path(__file__).with_name("data") / "drinks.xls"):
+        assert rm.read_table(path, layout="ranks", missing="below").same_as(EXPECTED)
 
 
 def test_names_that_hold_other_separators(read):

@@ -16,8 +16,11 @@ BELOW, ABSENT, UNKNOWN, OVERVOTE = np.inf, -1.0, -2.0, -3.0
 GAPS = {"below": BELOW, "absent": ABSENT, "unknown": UNKNOWN}
 _MEANINGS = {**GAPS, "blank": np.nan, "overvote": OVERVOTE}
 _NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"})
+_ORDINAL_WORDS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
+thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
+ORDINALS = {word: rank for rank, word in enumerate(_ORDINAL_WORDS.split(), 1)}
 _RANK_TEXT = re.compile(
-    r"(?:(?:rank|choice|place)\s*)?#?\s*([-+]?\d+(?:\.\d*|,[05]0?)?)"
+    rf"(?:(?:rank|choice|place)\s*)?#?\s*([-+]?\d+(?:\.\d*|,[05]0?)?|{'|'.join(ORDINALS)})"
     r"\s*(?:st|nd|rd|th)?(?:\s+(?:choice|place|preference))?",
     re.IGNORECASE,
 )
@@ -76,16 +79,24 @@ def item_labels(labels: Iterable[Hashable]) -> Labels:
     return items
 
 
-def code_table(codes: Mapping[Any, str] | None, na_values: Any = None) -> dict[Any, float]:
+def code_table(codes: Mapping[Any, str | float] | None, na_values: Any = None) -> dict[Any, float]:
     """What each special cell stands for. Text is matched without case or outer spaces."""
     listed = na_values if pd.api.types.is_list_like(na_values) else [na_values]
     given = {**dict.fromkeys((v for v in listed if v is not None), "blank"), **(codes or {})}
-    for code, meaning in given.items():
-        if meaning not in _MEANINGS:
-            raise ValueError(
-                f"the code {code!r} must mean one of {list(_MEANINGS)}, not {meaning!r}"
-            )
-    return {code_key(code): _MEANINGS[meaning] for code, meaning in given.items()}
+    return {code_key(code): _meaning(code, meaning) for code, meaning in given.items()}
+
+
+def _meaning(code: Any, meaning: Any) -> float:
+    value = _MEANINGS.get(meaning, number(meaning))
+    if value is None or not (meaning in _MEANINGS or is_rank(value)):
+        raise ValueError(
+            f"the code {code!r} must mean a rank or one of {list(_MEANINGS)}, not {meaning!r}"
+        )
+    return value
+
+
+def is_rank(value: float) -> bool:
+    return 1 <= value < BELOW
 
 
 def code_key(cell: Any) -> Any:
@@ -111,9 +122,11 @@ def number(cell: Any) -> float | None:
 
 
 def rank_number(cell: Any) -> float | None:
-    """Like `number`, and also reads "2nd choice" and "1,5"."""
+    """Like `number`, and also reads "2nd choice", "Second" and "1,5"."""
     match = _RANK_TEXT.fullmatch(cell.strip()) if isinstance(cell, str) else None
-    return float(match[1].replace(",", ".")) if match else number(cell)
+    if match is None:
+        return number(cell)
+    return float(ORDINALS.get(match[1].casefold(), match[1].replace(",", ".")))
 
 
 def factorize(cells: Any) -> tuple[Array, list[Any]]:
@@ -131,7 +144,7 @@ def read_numbers(
     parse: Callable[[Any], float | None],
     weights: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The cells as floats, and a mask of the cells that were codes."""
+    """The cells as floats, and a mask of the cells that were codes for no number."""
     if not codes and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes):
         return frame.to_numpy(float), np.zeros(frame.shape, bool)
     meanings = {**GAPS, **codes}
@@ -145,7 +158,8 @@ def read_numbers(
             meanings[k] if k in meanings else parse(c) for k, c in zip(keys, cells, strict=True)
         ]
         values[:, column] = np.array([*read, None], float)[index]
-        coded[:, column] = np.array([*(key in meanings for key in keys), False])[index]
+        is_gap = [key in meanings and not is_rank(meanings[key]) for key in keys]
+        coded[:, column] = np.array([*is_gap, False])[index]
         for i in [i for i, value in enumerate(read) if value is None][:10]:
             rows = np.flatnonzero(index == i)
             count = len(rows) if weights is None else weights[rows].sum()
@@ -155,8 +169,8 @@ def read_numbers(
         tally = ", ".join(f"{cell!r} ({count:,.0f})" for cell, count in list(strays.items())[:10])
         raise ValueError(
             f"{first_stray}, which is not a number. Such cells, with their counts: {tally}. "
-            f"Correct them, leave the column out, or say what they mean, as in "
-            f"codes={{{next(iter(strays))!r}: 'below'}} (or 'absent', 'unknown', 'blank')"
+            "Correct them, or say what each means with codes=: a rank, as in {'Best': 1}, or "
+            "'below', 'absent', 'unknown' or 'blank', as in {'did not finish': 'below'}"
         )
     return values, coded
 
@@ -168,6 +182,7 @@ def read_ranks(
     ranks, coded = read_numbers(frame, codes, rank_number, weights)
     bad = ((ranks < 1) | (ranks > m) | (np.floor(ranks * 2) < ranks * 2)) & ~coded
     if bad.any():
+        refuse_marks(ranks)
         row, column = np.argwhere(bad)[0]
         value = ranks[row, column]
         remedy = f"if it marks an unranked item, pass na_values=[{value:g}] and missing=..."
@@ -178,6 +193,18 @@ def read_ranks(
             f"to {m}: {remedy}; if the cells are scores, use Rankings.from_scores"
         )
     return ranks
+
+
+def refuse_marks(ranks: Array) -> None:
+    """Marks in a grid of items and positions would read as a tie of made-up items."""
+    ones = ranks == 1
+    only_marks = (ones | (ranks == 0) | np.isnan(ranks)).all()
+    if only_marks and (ones.sum(axis=1) > 1).any():
+        raise ValueError(
+            "the cells are marks (1 against 0 or a blank), not ranks. If there is a column for each "
+            "item at each rank, as on a ballot's grid, combine an item's columns into one that "
+            "holds its rank. If the marks are approvals, use Rankings.from_scores"
+        )
 
 
 def read_weights(weights: Any, index: pd.Index) -> Array | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankmodels.data.cells import number
-from rankmodels.data.grid import clean
+from rankmodels.data.grid import clean, clean_column
 
 _MOST_HEADER_ROWS = 50
 _BRACKETED = re.compile(r"(.*?)\s*\[([^\[\]]+)\]")
@@ -28,9 +28,24 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
+    """``body`` is text. ``frame`` has the same cells with their types, if a DataFrame was given."""
+
     columns: list[Column]
     body: pd.DataFrame
     header_row: int | None
+    frame: pd.DataFrame | None = None
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "Table":
+        texts = {i: clean_column(c.astype("string")) for i, (_, c) in enumerate(frame.items())}
+        body = pd.DataFrame(texts, frame.index, dtype=object)
+        return cls(_columns(list(map(clean, frame.columns)), []), body, 1, frame)
+
+    def without_blank_rows(self) -> "Table":
+        used = (self.body != "").any(axis=1).to_numpy()
+        return self._replace(
+            body=self.body[used], frame=None if self.frame is None else self.frame[used]
+        )
 
 
 def split_header(
@@ -62,16 +77,19 @@ def split_header(
     imports = [
         i
         for i, (_, row) in enumerate(rows[:3])
-        if any(cell.startswith('{"ImportId"') for cell in row)
+        if any(cell.startswith(('{"ImportId"', "{'ImportId'")) for cell in row)
     ]
     labelled = (
         len(rows) > 1
-        and {"Start Date", "Response ID"} & set(rows[1][1])
-        and {"StartDate", "ResponseId"} & set(names)
+        and {"Start Date", "Response ID", "ResponseID"} & set(rows[1][1])
+        and {"StartDate", "ResponseId", "ResponseID", "V1"} & set(names)
     )
     if imports or labelled:
         last = imports[0] if imports else 1
-        columns = list(map(_qualtrics, names, rows[1][1] if labelled or last == 2 else names))
+        labels = rows[1][1] if labelled or last == 2 else names
+        columns = list(map(_qualtrics, names, labels))
+        if "ResponseID" in labels:
+            columns = _with_spaced_hyphens(columns)
         return Table(columns, grid.loc[rows[last][0] + 1 :], at)
     needed = set(map(clean, wanted))
     if header is None and len(rows) > 1 and not needed <= set(names) and needed <= set(rows[1][1]):
@@ -87,16 +105,31 @@ def _is_above_header(row: list[str], following: tuple[int, list[str]], grid: pd.
     if not any(name and not cell for cell, name in zip(row[1:], names[1:], strict=True)):
         return False
     below = grid.loc[at + 1 :].head(1000).to_numpy()
-    return not any(
-        number(name) is not None or name in below[:, i] for i, name in enumerate(names) if name
-    ) and bool(np.any(below != ""))
+    for i, name in enumerate(names):
+        # Under SurveyMonkey's second row, which begins blank, a ticked box repeats its heading.
+        is_checkbox = not names[0] and set(below[:, i]) <= {name, ""}
+        if name and (number(name) is not None or (name in below[:, i] and not is_checkbox)):
+            return False
+    return bool(np.any(below != ""))
 
 
 def _qualtrics(identifier: str, label: str) -> Column:
     match = _QUALTRICS_ID.fullmatch(identifier)
     if match is None:
         return Column(identifier, identifier)
-    return Column(identifier, label, match[1])
+    item = label.removesuffix(" - Rank") if identifier.endswith("_RANK") else label
+    return Column(identifier, item, match[1])
+
+
+def _with_spaced_hyphens(columns: list[Column]) -> list[Column]:
+    """Qualtrics' legacy format writes "question-item" where the current one has "question - item"."""
+    spaced = list(columns)
+    for question in {column.question for column in columns} - {""}:
+        places = [i for i, column in enumerate(columns) if column.question == question]
+        text, items = without_shared_prefix([columns[i].item for i in places], "-")
+        for i, item in zip(places, items, strict=True):
+            spaced[i] = columns[i]._replace(item=f"{text.strip()} - {item.strip()}")
+    return spaced
 
 
 def _columns(names: list[str], above: list[str]) -> list[Column]:
@@ -119,10 +152,10 @@ def _columns(names: list[str], above: list[str]) -> list[Column]:
     return columns
 
 
-def without_shared_prefix(labels: list[str]) -> tuple[str, list[str]]:
+def without_shared_prefix(labels: list[str], hyphen: str = " - ") -> tuple[str, list[str]]:
     """Qualtrics writes "question - item": the question's text, and the items."""
-    parts = [label.split(" - ") for label in labels]
+    parts = [label.split(hyphen) for label in labels]
     shared = 0
     while all(len(p) > shared + 1 and p[shared] == parts[0][shared] for p in parts):
         shared += 1
-    return " - ".join(parts[0][:shared]), [" - ".join(p[shared:]) for p in parts]
+    return hyphen.join(parts[0][:shared]), [hyphen.join(p[shared:]) for p in parts]

@@ -56,7 +56,9 @@ def _number_items(
         for i, label in enumerate(labels)
         if cells.code_key(label) in codes and label not in known
     }
-    if any(meaning in cells.GAPS.values() for meaning in special.values()):
+    if any(
+        meaning in cells.GAPS.values() or cells.is_rank(meaning) for meaning in special.values()
+    ):
         raise ValueError("a code that stands in place of an item must mean 'blank' or 'overvote'")
     names = [_name(label) for i, label in enumerate(labels) if i not in special]
     if items is None:

@@ -33,7 +33,7 @@ class Rankings(JudgeData):
         Frequencies: weight 3 equals three rows.
     codes : dict
         What special cells mean, such as ``{"DNF": "below", "DNS": "absent"}``. A code may also
-        mean "unknown", "blank" or, among positions, "overvote".
+        mean a rank, "unknown", "blank" or, among positions, "overvote".
     na_values : list
         Cells to read as blank, such as ``[0]``.
     skipped, repeated, overvote : str
@@ -93,7 +93,7 @@ class Rankings(JudgeData):
         missing: str | None = None,
         weights: Any = None,
         na_values: Any = None,
-        codes: Mapping[Any, str] | None = None,
+        codes: Mapping[Any, str | float] | None = None,
         skipped: str | None = None,
     ) -> Rankings:
         """From a table with a column per item, in which 1 is best and equal ranks are ties.
@@ -118,7 +118,7 @@ class Rankings(JudgeData):
         missing: str | None = None,
         weights: Any = None,
         na_values: Any = None,
-        codes: Mapping[Any, str] | None = None,
+        codes: Mapping[Any, str | float] | None = None,
         skipped: str | None = None,
         repeated: str | None = None,
         overvote: str | None = None,
@@ -150,7 +150,7 @@ class Rankings(JudgeData):
         missing: str | None = None,
         weights: Hashable | None = None,
         na_values: Any = None,
-        codes: Mapping[Any, str] | None = None,
+        codes: Mapping[Any, str | float] | None = None,
         skipped: str | None = None,
     ) -> Rankings:
         """From a table with a row per judge and item.
@@ -177,7 +177,7 @@ class Rankings(JudgeData):
         missing: str | None = None,
         weights: Any = None,
         na_values: Any = None,
-        codes: Mapping[Any, str] | None = None,
+        codes: Mapping[Any, str | float] | None = None,
     ) -> Rankings:
         """From a table of scores with a column per item. Equal scores are ties.
 

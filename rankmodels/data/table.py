@@ -1,15 +1,15 @@
-"""`read_table`: rankings from CSV files and workbooks."""
+"""`read_table`: rankings from CSV files, workbooks and DataFrames."""
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankmodels.data import cells, contents, layouts
+from rankmodels.data import cells, contents, layouts, position_columns, rank_columns
 from rankmodels.data import columns as picking
 from rankmodels.data.assemble import Policies, Slots
 from rankmodels.data.grid import NO_DELIMITER, clean, read_grid
@@ -21,7 +21,7 @@ _FOOTER = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
 
 def read_table(
-    path: str | Path,
+    path: str | Path | pd.DataFrame,
     *,
     layout: str,
     missing: str | None = None,
@@ -34,7 +34,7 @@ def read_table(
     item: str | None = None,
     rank: str | None = None,
     separator: str | None = None,
-    codes: Mapping[Any, str] | None = None,
+    codes: Mapping[Any, str | float] | None = None,
     na_values: Any = None,
     skipped: str | None = None,
     repeated: str | None = None,
@@ -44,18 +44,22 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str = "utf-8",
 ) -> Rankings:
-    """Read rankings from a CSV file or an Excel workbook, as a survey tool or a person saved it.
+    """Read rankings from a CSV file or a workbook, as a survey tool or a person saved it.
 
     Columns that are not part of the ranking become ``attributes``. Rows are indexed by their row
     number in the file. ``missing``, ``codes``, ``na_values`` and the policies are as in `Rankings`.
 
     Parameters
     ----------
+    path : str, Path or DataFrame
+        CSV, .xlsx, .xls or .ods. Read any other format with pandas, and pass the DataFrame, which
+        keeps its index and its attributes' types.
     layout : {"ranks", "orderings", "delimited", "long"}
         A column per item; a column per position; the whole ordering in one cell; or a row per
         judge and item, named by ``judge``, ``item`` and ``rank``.
     columns : list of str, optional
-        The ranking's columns. By default, all that can be.
+        The ranking's columns. They are needed unless the header or the pattern of the cells
+        leaves no doubt.
     question : str, optional
         In a survey export, the question's identifier or a part of its text.
     weights, index : str, optional
@@ -84,7 +88,7 @@ def read_table(
     given = {"judge": judge, "item": item, "rank": rank, "separator": separator, "items": items}
     given |= {"columns": columns, "question": question, "index": index}
     unused = {"ranks": "judge item rank separator items", "orderings": "judge item rank separator"}
-    unused |= {"delimited": "judge item rank question", "long": "separator columns question index"}
+    unused |= {"delimited": "judge item rank", "long": "separator columns question index"}
     if idle := [name for name in unused[layout].split() if given[name] is not None]:
         raise ValueError(f"{', '.join(idle)} cannot be used with layout={layout!r}")
     names = [columns] if isinstance(columns, str) else columns
@@ -92,10 +96,15 @@ def read_table(
     meanings = cells.code_table(codes, na_values)
     items = None if items is None else [clean(i) if isinstance(i, str) else i for i in items]
 
-    single = layout == "delimited" and header is not False and (names[0] if names else True)
-    if layout == "delimited" and header is False and not names:
-        sep = sep or NO_DELIMITER
-    table = split_header(read_grid(path, sep, encoding, sheet, single), header, names or ())
+    if isinstance(path, pd.DataFrame):
+        if any(option is not None for option in (header, sep, sheet)):
+            raise ValueError("header, sep and sheet are for files, not for a DataFrame")
+        table, header = Table.of_frame(cells.as_frame(path)), 1
+    else:
+        single = layout == "delimited" and header is not False and _heading_test(names, question)
+        if layout == "delimited" and header is False and not names:
+            sep = sep or NO_DELIMITER
+        table = split_header(read_grid(path, sep, encoding, sheet, single), header, names or ())
     if not (table.body != "").any(axis=None):
         raise ValueError(f"there are no rows under the header, row {table.header_row}")
     _refuse_stray_rows(table)
@@ -105,13 +114,12 @@ def read_table(
 
     reserved = {name: picking.find(table, name) for name in (weights, index) if name is not None}
     free = [i for i in range(len(table.columns)) if i not in reserved.values()]
-    places = [picking.find(table, name) for name in names] if names else None
-    if places is None and layout != "delimited":
-        places = picking.of_question(table, question, free, layout == "ranks")
-        if layout == "orderings":
-            places = picking.holding_positions(table, places or free, weights is not None)
-        places = places or picking.holding_ranks(table, free, meanings, weights is not None)
-    places = places or free
+    if names:
+        places = [picking.find(table, name) for name in names]
+    else:
+        if weights is None and question is None:
+            picking.refuse_count_column(table, free)
+        places = _unlisted_places(table, layout, question, free, meanings, missing)
     frame = table.body.iloc[:, places]
     counts = None if weights is None else contents.read_counts(table, reserved[weights], frame)
     if layout == "ranks":
@@ -121,14 +129,62 @@ def read_table(
         slots = layouts.from_ranks(frame.set_axis(labels, axis=1), counts, meanings)
     else:
         frame = frame.set_axis([table.columns[i].name for i in places], axis=1)
+        if layout == "delimited":
+            _refuse_spilled_cells(table, places[-1])
+        elif overvote is not None:
+            meanings = contents.overvotes(pd.unique(frame.to_numpy().ravel()), items) | meanings
         slots = _named_items(table, frame, layout, separator, items, counts, meanings, header)
     attributes = contents.read_attributes(table, [i for i in free if i not in places])
+    if index is None:
+        return Rankings.from_slots(slots, policies, attributes)
+    # The labels travel as an attribute, so that errors name rows by their number.
+    attributes.insert(0, index, contents.read_values(table, reserved[index]), allow_duplicates=True)
     data = Rankings.from_slots(slots, policies, attributes)
-    if index is not None:
-        data.index = pd.Index(
-            contents.typed(table.body.iloc[:, reserved[index]].loc[data.index]), name=index
-        )
-    return data
+    attributes = data.attributes
+    data.index = pd.Index(attributes.iloc[:, 0], name=index)
+    return data.with_attributes(attributes.iloc[:, 1:].set_axis(data.index))
+
+
+def _heading_test(
+    names: Sequence[str] | None, question: str | None
+) -> Callable[[str], bool] | bool:
+    """How to know the heading of the column of delimited cells; True if none was named."""
+    if names:
+        return lambda cell: clean(cell).casefold() == clean(names[0]).casefold()
+    return question is None or (lambda cell: picking.mentions(cell, question))
+
+
+def _unlisted_places(
+    table: Table,
+    layout: str,
+    question: str | None,
+    free: list[int],
+    meanings: Mapping[Any, float],
+    missing: str | None,
+) -> list[int]:
+    """The ranking's columns, where the caller has not listed them."""
+    if layout == "delimited":
+        return free if question is None else [picking.named_after(table, question, free)]
+    asked = None if question is None else picking.of_question(table, question, free)
+    if layout == "orderings":
+        return position_columns.holding_positions(table, asked or free, meanings)
+    if question is None:
+        asked = rank_columns.of_only_question(table, free)
+    return asked or rank_columns.holding_ranks(table, free, meanings, missing)
+
+
+def _refuse_spilled_cells(table: Table, place: int) -> None:
+    """An unquoted cell that holds the file's delimiter would lose all but its first item."""
+    if place + 1 < len(table.columns) and not table.columns[-1].name:
+        spilled = table.body.iloc[
+            :, [not c.name and i > place for i, c in enumerate(table.columns)]
+        ]
+        rows = (spilled != "").any(axis=1)
+        if rows.any():
+            raise ValueError(
+                f"row {rows.idxmax()} has more cells than the header: put each ordering in quotes, "
+                "or pass the file's delimiter as sep="
+            )
 
 
 def _is_rank(text: str, m: int) -> bool:
@@ -223,7 +279,7 @@ def _long(
         raise ValueError(
             f"layout='long' needs judge=, item= and rank=; the columns are {[c.name for c in table.columns[:30]]}"
         )
-    table = table._replace(body=table.body[(table.body != "").any(axis=1)])
+    table = table.without_blank_rows()
     keys = judge if isinstance(judge, list) else [judge]
     place = {
         name: picking.find(table, name) for name in [*keys, item, rank, weights] if name is not None
@@ -233,7 +289,10 @@ def _long(
         table, [i for i in range(len(table.columns)) if i not in place.values()]
     )
     for name in keys:
-        frame[name] = contents.typed(text[name])
+        frame[name] = contents.read_values(table, place[name])
+        contents.require_one_spelling(
+            text[name].unique(), "use Rankings.from_long if they are two judges"
+        )
     frame[item] = text[item].map(contents.read_labels(text[item].unique(), items, {}))
     frame[rank] = text[rank]
     if weights is not None:
