@@ -17,7 +17,10 @@ import pandas as pd
 from rpy2 import robjects
 from rpy2.robjects.packages import isinstalled
 
+import r_compat
 import rankmodels as rm
+from rankmodels.datasets.catalog import CATALOG
+from rankmodels.datasets.download import locate
 
 ITEMS = list(range(1, 11))
 CENTER = [4, 9, 1, 7, 10, 2, 6, 3, 8, 5]
@@ -167,16 +170,22 @@ def samplers() -> Iterator[Job]:
         yield job(rm.GeneralizedMallows(ITEMS, np.linspace(2, 0.5, n), name), "PerMallows", code)
 
 
+def as_rankcluster_reads(name: str) -> Any:
+    """That package's matrix as ranks, which for these sets is not what `datasets.load` gives."""
+    return r_compat.read_rda(locate(CATALOG[name].remote), "Rankcluster", missing="below")
+
+
 def jobs() -> Iterator[Job]:
     load = rm.datasets.load
+    apa, sports, eurovision = map(as_rankcluster_reads, ["APA", "sports", "eurovision"])
     yield rankcluster("ISR, words", load("words"), 1, 100)
-    yield rankcluster("ISR, sports", load("sports"), 1, 100)
-    yield rankcluster("ISR, APA", load("APA"), 1, 100)
+    yield rankcluster("ISR, sports", sports, 1, 100)
+    yield rankcluster("ISR, APA", apa, 1, 100)
     yield rankcluster("ISR, 10 × 500", rm.ISR(CENTER, 0.75).sample(500, rng=1), 1, 100)
-    yield rankcluster("ISR, eurovision", load("eurovision"), 1, 30)
+    yield rankcluster("ISR, eurovision", eurovision, 1, 30)
     yield rankcluster("ISR, potato_visual", load("potato_visual"), 1, 5)
-    yield rankcluster("3 ISR clusters, APA", load("APA"), 3, 50)
-    yield rankcluster("2 ISR clusters, sports", load("sports"), 2, 10)
+    yield rankcluster("3 ISR clusters, APA", apa, 3, 50)
+    yield rankcluster("2 ISR clusters, sports", sports, 2, 10)
     yield rankcluster("2 ISR clusters, quiz", load("quiz"), 2, 2)
     yield permallows(rm.Mallows(CENTER, 0.3), "approx", 5)
     for theta in (0.3, 1.0, 3.0):

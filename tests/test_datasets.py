@@ -54,6 +54,25 @@ def test_every_set_loads_with_its_credit(shared):
     )
 
 
+def test_apa_holds_the_published_ballots(shared):
+    data = rm.datasets.load("APA")
+    assert data.describe()["first"].tolist() == [1053, 775, 1609, 1172, 1129]
+    assert rm.fit(rm.Mallows(), data).llf == pytest.approx(-27408.490, abs=1e-3)
+    assert rm.fit(rm.ISR(), data).llf == pytest.approx(-27422.947, abs=1e-3)
+
+
+def test_sports_has_the_mean_ranks_of_consranks_copy(shared):
+    means = rm.datasets.load("sports").mean_ranks()["mean_rank"]
+    assert means.tolist() == pytest.approx([3.79, 4.29, 3.74, 3.86, 3.59, 3.78, 4.95], abs=0.005)
+
+
+def test_no_country_ranks_its_own_song_last(shared):
+    contests = rm.datasets.load("eurovision")
+    for year in contests:
+        assert contests[year].describe()["judges"].tolist() == [33] * 8
+        assert contests[year].to_ranks().loc["Spain", "Spain"] == "absent"
+
+
 def test_a_download_is_cached(shared, no_local_copy, serve):
     asked = serve((shared / "r/words.rda").read_bytes())
     assert rm.datasets.load("words").nobs == rm.datasets.load("words").nobs == 98

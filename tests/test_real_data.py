@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+import r_compat
 import rankmodels as rm
 from rankmodels.data.tables import ordering_text
 
@@ -14,11 +15,12 @@ SETS += ["00024-00000001.soc", "00028-00000001.soi", "00005-00000002.toi"]
 
 
 def load(shared, name, missing="below"):
-    return (
-        rm.read_preflib(shared / "preflib" / name, missing=missing)
-        if name[0] == "0"
-        else rm.datasets.load(name)
-    )
+    if name[0] == "0":
+        return rm.read_preflib(shared / "preflib" / name, missing=missing)
+    if name in ("APA", "sports", "eurovision"):
+        # The references are for these matrices as Rankcluster reads them: ranks, with 0 below.
+        return r_compat.read_rda(shared / "r" / f"{name}.rda", "Rankcluster", missing=missing)
+    return rm.datasets.load(name)
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -46,8 +48,8 @@ def test_maxima(shared, reference, name, method):
 
 @pytest.mark.parametrize("name", ["APA", "sports", "quiz", "big4"])
 @pytest.mark.parametrize("key", ["isr", "kendall"])
-def test_mixture_floors(reference, name, key):
-    data = rm.datasets.load(name)
+def test_mixture_floors(shared, reference, name, key):
+    data = load(shared, name)
     model = rm.Independent(MODELS[key]) if isinstance(data, rm.MultiRankings) else MODELS[key]
     for k, floor in reference["mixture_llf_at_least"][name][key].items():
         assert rm.fit(rm.Mixture(model, int(k)), data).llf >= floor
@@ -61,7 +63,7 @@ def test_mixture_floors(reference, name, key):
     ],
 )
 def test_the_common_presentation_order(shared, name, center, expected):
-    data = rm.datasets.load(name)
+    data = load(shared, name)
     fitted = rm.fit(rm.ISR([data.items[int(i) - 1] for i in center]), data).distribution
     top = fitted.presentation_posterior(data).head(2)
     found = {"".join(str(data.items.index(i) + 1) for i in order): p for order, p in top.to_numpy()}
@@ -69,10 +71,9 @@ def test_the_common_presentation_order(shared, name, center, expected):
 
 
 def test_larger_sets(shared):
-    load = rm.datasets.load
-    assert rm.fit(rm.Independent(rm.ISR()), load("eurovision")).llf >= -1133.96
-    assert rm.fit(rm.ISR(), load("potato_visual")).llf >= -306.44
-    nascar = load("nascar")
+    assert rm.fit(rm.Independent(rm.ISR()), load(shared, "eurovision")).llf >= -1133.96
+    assert rm.fit(rm.ISR(), load(shared, "potato_visual")).llf >= -306.44
+    nascar = load(shared, "nascar")
     with pytest.raises(
         rm.FitError,
         match="'Andy Hillenburg', 'Gary Bradberry', 'Jason Hedlesky', 'Randy Renfrow' never beat",

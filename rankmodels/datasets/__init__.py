@@ -1,11 +1,10 @@
 """Published rank data, by name."""
 
-import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 from rankmodels.datasets.catalog import CATALOG, QUESTIONS, Remote
+from rankmodels.datasets.download import locate
 
 __all__ = ["load", "names"]
 
@@ -41,28 +40,7 @@ def load(name: str) -> Any:
 def _read(remote: Remote) -> Any:
     import rdata
 
-    parsed = rdata.parser.parse_file(_locate(remote))
+    parsed = rdata.parser.parse_file(locate(remote))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor|Unknown encoding")
         return remote.extract(parsed)
-
-
-def _locate(remote: Remote) -> Path:
-    import pooch
-
-    folder = os.environ.get("RANKMODELS_DATA")
-    places = [Path(folder, remote.file), Path(folder, "r", remote.file)] if folder else []
-    for path in filter(Path.is_file, places):
-        if pooch.file_hash(str(path)) != remote.sha256:
-            raise ValueError(f"{path} is not the published file: replace it with {remote.url}")
-        return path
-    try:
-        return Path(
-            pooch.retrieve(remote.url, remote.sha256, remote.file, pooch.os_cache("rankmodels"))
-        )
-    except OSError as error:
-        raise OSError(
-            f"could not download {remote.url} ({type(error).__name__}). Save that file on a "
-            "machine that is online, and set RANKMODELS_DATA to the folder that holds it. The "
-            "sets rugby, grunfeld and elnino need no download"
-        ) from error

@@ -1,7 +1,7 @@
 """Where each data set comes from, whose it is, and what its items are called."""
 
 import calendar
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -91,12 +91,32 @@ def _ranks(items: Sequence[Hashable] | None, value: Any) -> Rankings:
     return Rankings.from_ranks(table if items is None else table.set_axis(items, axis=1))
 
 
-def _questions(questions: dict[str, list[str]], value: Any, **options: Any) -> MultiRankings:
-    table, answers, start = _matrix(value), {}, 0
+def _orderings(items: Sequence[Hashable], value: Any) -> Rankings:
+    """A matrix of items' numbers, best first, though Rankcluster's manual calls it ranks."""
+    labels = np.array(items)[_matrix(value).to_numpy(int) - 1]
+    return Rankings.from_orderings(labels, items=items)
+
+
+def _blocks(questions: dict[str, list[str]], value: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+    table, start = _matrix(value), 0
     for name, items in questions.items():
-        ranks = table.iloc[:, start : start + len(items)].set_axis(items, axis=1)
-        answers[name], start = Rankings.from_ranks(ranks, **options), start + len(items)
-    return MultiRankings(answers)
+        yield name, table.iloc[:, start : start + len(items)].set_axis(items, axis=1)
+        start += len(items)
+
+
+def _questions(questions: dict[str, list[str]], value: Any) -> MultiRankings:
+    blocks = _blocks(questions, value)
+    return MultiRankings({name: Rankings.from_ranks(ranks) for name, ranks in blocks})
+
+
+def _eurovision(value: Any) -> MultiRankings:
+    """A 0 is a song that got no points, unless it is the voter's own, which cannot get any."""
+    contests = {}
+    for year, ranks in _blocks({str(year): _FINALISTS for year in range(2007, 2013)}, value):
+        is_own = ranks.index.to_numpy()[:, None] == ranks.columns.to_numpy()
+        ranks = ranks.astype(object).mask(is_own, "absent")
+        contests[year] = Rankings.from_ranks(ranks, missing="below", na_values=[0])
+    return MultiRankings(contests)
 
 
 def _nascar(value: tuple[Any, Any]) -> Rankings:
@@ -161,7 +181,7 @@ CATALOG = {
         ),
     ),
     "sports": Entry(
-        partial(_ranks, _SPORTS),
+        partial(_orderings, _SPORTS),
         "L. Roussos, in Marden (1995), through Rankcluster.",
         Remote(
             _RANKCLUSTER,
@@ -170,7 +190,7 @@ CATALOG = {
         ),
     ),
     "APA": Entry(
-        partial(_ranks, None),
+        partial(_orderings, list("ABCDE")),
         "The complete ballots of the 1980 election. Diaconis (1988), through Rankcluster.",
         Remote(
             _RANKCLUSTER, "APA", "d6493447e32b2a13dbef034a890c7aeaf2cc33b3c6f38b664d3abd0f1df41521"
@@ -191,12 +211,7 @@ CATALOG = {
         ),
     ),
     "eurovision": Entry(
-        partial(
-            _questions,
-            {str(y): _FINALISTS for y in range(2007, 2013)},
-            missing="below",
-            na_values=[0],
-        ),
+        _eurovision,
         "Votes in the Eurovision Song Contests of 2007-2012, through Rankcluster.",
         Remote(
             _RANKCLUSTER,
