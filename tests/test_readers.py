@@ -122,6 +122,9 @@ def test_other_layouts(read, text, layout, options):
         ("Q1_1,Q1_2,Q2_1,Q2_2\na,b,x,y\nb,a,y,x\n", "orderings", {}, "share no names"),
         ("home,away,won\na,b,b\nb,c,b\nc,a,a\n", "orderings", {}, "pairs and their winners"),
         ("item1,item2,won\na,b,2\nb,c,1\nc,a,2\n", "orderings", {}, "pairs and their winners"),
+        ("bronze,silver,gold\n,b,c\nc,a,b\n", "orderings", {}, "row 2 repeats or skips"),
+        ("rank 1,rank 3\na,b\nb,a\n", "orderings", {}, "do not count up from 1"),
+        ("Q [a],Q [b]\n1,3\n2,1\n", "ranks", {}, "an item that has been left out"),
         ("5,a,b\n3,b,a\n", "orderings", {"header": False}, "share no names"),
         ("1st,2nd\na,b\nb,#REF!\n", "orderings", {}, "spreadsheet error"),
         ("1st,2nd\na,b\na / b,c\n", "orderings", {}, "one item or several"),
@@ -178,6 +181,7 @@ def test_a_dataframe_keeps_its_index_and_types():
     pd.testing.assert_frame_equal(data.attributes.drop(columns="who"), judges)
     named = rm.read_table(frame, layout="ranks", missing="below", weights="n", index="who")
     assert list(named.index) == list("pqr") and list(named.attributes) == list(judges)
+    assert rm.read_table(pd.DataFrame({7: [1, 2], 8: [2, 1]}), layout="ranks").items == (7, 8)
     lists = EXPECTED.to_orderings()
     for table, options in [
         (pd.DataFrame(map(dict, map(enumerate, lists))), {"layout": "orderings"}),

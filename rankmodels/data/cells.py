@@ -188,6 +188,8 @@ def read_ranks(
         remedy = f"if it marks an unranked item, pass na_values=[{value:g}] and missing=..."
         if value == 0:
             remedy += "; if ranks start at 0, add 1"
+        elif m < value <= 2 * m:
+            remedy = f"look for an item that has been left out; only {remedy}"
         raise ValueError(
             f"{where(frame, row, column)} holds {value:g}, but the ranks of {m} items run from 1 "
             f"to {m}: {remedy}; if the cells are scores, use Rankings.from_scores"

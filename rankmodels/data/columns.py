@@ -37,7 +37,9 @@ def find(table: Table, name: Any) -> int:
     )
 
 
-def item_names(table: Table, places: list[int]) -> list[str]:
+def item_names(table: Table, places: list[int]) -> list[Any]:
+    if table.frame is not None and table.frame.columns[places].inferred_type != "string":
+        return list(table.frame.columns[places])
     columns = [table.columns[i] for i in places]
     names = [column.item for column in columns]
     if "" in names:

@@ -9,7 +9,7 @@ import numpy as np
 from rankmodels._types import Array
 from rankmodels.data import cells, contents
 from rankmodels.data.columns import is_identifier, listed
-from rankmodels.data.headers import Table
+from rankmodels.data.headers import Column, Table
 
 _NUMBER = re.compile(r"(\d{1,9})(?:st|nd|rd|th)?")
 _ORDINAL = re.compile(rf"\b({'|'.join(cells.ORDINALS)})\b")
@@ -22,11 +22,7 @@ def holding_positions(table: Table, free: list[int], codes: Mapping[Any, float])
     """The columns that the header calls positions, or else all, if they make plain orderings."""
     free = [i for i in free if not is_identifier(table, i)]
     numbered = _numbered_sets(table, free) if table.header_row is not None else []
-    named = [
-        places
-        for places in numbered
-        if all(_SAYS_POSITION.search(table.columns[i].item.casefold()) for i in places)
-    ]
+    named = [places for places in numbered if all(_says_position(table, i) for i in places)]
     if len(named) > 1:
         raise ValueError(
             f"several sets of columns are numbered, {[listed(table, places) for places in named]}: "
@@ -36,8 +32,21 @@ def holding_positions(table: Table, free: list[int], codes: Mapping[Any, float])
         _refuse_more_positions(table, named[0], free, codes)
         return named[0]
     places = next((places for places in numbered if len(places) == len(free)), free)
+    if table.header_row is not None:
+        _require_sound_header(table, places)
     _require_plain_orderings(table, places, codes)
     return places
+
+
+def _says_position(table: Table, place: int) -> bool:
+    return _SAYS_POSITION.search(table.columns[place].item.casefold()) is not None
+
+
+def _numbering(column: Column) -> tuple[str, list[int]]:
+    """A heading such as "Rank 2", "2nd choice" or "Second" as its wording and its numbers."""
+    name = _ORDINAL.sub(lambda word: str(cells.ORDINALS[word[0]]), column.item.casefold())
+    wording = re.sub(r"[^\w#]|_", "", _NUMBER.sub("#", name.replace("#", "")))
+    return wording, [int(number) for number in _NUMBER.findall(name)]
 
 
 def _numbered_sets(table: Table, free: list[int]) -> list[list[int]]:
@@ -47,11 +56,8 @@ def _numbered_sets(table: Table, free: list[int]) -> list[list[int]]:
     """
     by_wording: dict[tuple[str, str], dict[int, list[int]]] = {}
     for i in free:
-        column = table.columns[i]
-        name = _ORDINAL.sub(lambda word: str(cells.ORDINALS[word[0]]), column.item.casefold())
-        wording = re.sub(r"[^\w#]|_", "", _NUMBER.sub("#", name.replace("#", "")))
-        numbers = [int(number) for number in _NUMBER.findall(name)]
-        by_wording.setdefault((column.question, wording), {})[i] = numbers
+        wording, numbers = _numbering(table.columns[i])
+        by_wording.setdefault((table.columns[i].question, wording), {})[i] = numbers
     sets = []
     for columns in by_wording.values():
         for counter in zip(*columns.values(), strict=True):
@@ -88,8 +94,7 @@ def _refuse_more_positions(
             )
 
 
-def _require_plain_orderings(table: Table, places: list[int], codes: Mapping[Any, float]) -> None:
-    """The columns must draw on one pool of names, and no row may use a name twice."""
+def _require_sound_header(table: Table, places: list[int]) -> None:
     for i in places:
         if not table.columns[i].name and table.body.iloc[:, i].any():
             raise ValueError(
@@ -97,17 +102,30 @@ def _require_plain_orderings(table: Table, places: list[int], codes: Mapping[Any
                 "not be a header. Give the file one that names every column, such as "
                 "'count,rank 1,rank 2' for counted ballots, and keep only judges' rows below it"
             )
+    numbered = [i for i in places if _says_position(table, i) and _numbering(table.columns[i])[1]]
+    if len(numbered) > 1:
+        raise ValueError(
+            f"the positions in the header, {listed(table, numbered)}, do not count up from 1. Add "
+            "any that is missing, list one ranking's columns, best first, in columns=, or pass "
+            f"header=False if row {table.header_row} is a judge's"
+        )
+
+
+def _require_plain_orderings(table: Table, places: list[int], codes: Mapping[Any, float]) -> None:
+    """The columns must draw on one pool of names, and no row may repeat a name or skip a column."""
     names = _name_numbers(table, places, codes)
+    blank = table.body.iloc[:, places].to_numpy() == ""
+    skips = (blank[:, :-1] & ~blank[:, 1:]).any(axis=1)
     ordered = np.sort(names, axis=1)
-    repeats = ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1)
+    faulty = skips | ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any(axis=1)
     pools = [[places[column] for column in pool] for pool in _pools(names)]
-    if len(pools) <= 1 and not repeats.any():
+    if len(pools) <= 1 and not faulty.any():
         return
     _refuse_verdicts(table, places, names)
     reason = (
         f"these sets of columns share no names: {[listed(table, pool) for pool in pools[:10]]}"
         if len(pools) > 1
-        else f"row {cells.plain(table.body.index[repeats.argmax()])!r} has a name twice among "
+        else f"row {cells.plain(table.body.index[faulty.argmax()])!r} repeats or skips a name in "
         f"{listed(table, places)}"
     )
     raise ValueError(
