@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,9 +24,12 @@ def shoppers():
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (["abc", "acb"], "'a' never lose to 'b', 'c'"),
-        (["abc", "bac"], "'c' never beat 'a', 'b'"),
-        (["ab", "ba", "bc", "cb", "de", "ed"], "'d', 'e' are never ordered against"),
+        (["abc", "acb"], "'a' never loses to 'b' or 'c'"),
+        (["abc", "bac"], "'c' never beats 'a' or 'b'"),
+        (
+            ["ab", "ba", "bc", "cb", "de", "ed"],
+            "'d' and 'e' are never ordered against 'a', 'b' or 'c'. .* 2 groups that never meet",
+        ),
     ],
 )
 def test_no_maximum(rows, message):
@@ -33,7 +38,7 @@ def test_no_maximum(rows, message):
         rm.fit(rm.PlackettLuce(), data)
     assert rm.fit(rm.PlackettLuce(prior=0.5), data).converged
     table = rm.compare(data, [rm.PlackettLuce(), rm.Mallows()])
-    assert message in table["note"].iloc[0] and table["akaike_weight"].iloc[1] == 1
+    assert re.search(message, table["note"].iloc[0]) and table["akaike_weight"].iloc[1] == 1
 
 
 def test_paired_comparisons_and_quasi_errors():

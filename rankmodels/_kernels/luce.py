@@ -184,30 +184,41 @@ def add_item_hessian(
     gradient: Array,
     hessian: Array,
     weights: Array,
+    by_worth: Array,
     total: Array,
 ) -> None:
-    """Add rows' Hessians to an (m + 1, m + 1) total whose last axis is the total worth.
+    """Add rows' Hessians to a total whose axis m + r is the worth of all but the r best items.
 
-    A tail is that total less the listed items, so a row costs its length squared, not m².
+    A tail is such a sum less the listed items, so a row costs its length squared, not m². A small
+    tail takes the sum from its own best item on, so that the subtraction loses no digits.
     """
-    m = len(total) - 1
+    m = len(by_worth)
+    listed_at, listed_in = np.empty(m, np.int64), np.full(m, -1)
+    subtracted = np.empty(slots.shape[1])
     for row in range(len(order)):
         n, weight = length[row], weights[row]
-        tail = slots[row, n]
-        own = (hessian[row, n, n] - gradient[row, n]) / tail**2 if tail > 0 else 0.0
-        total[m, m] += weight * own
         for i in range(n):
-            a = np.uint16(order[row, i])
+            a, subtracted[i] = np.uint16(order[row, i]), slots[row, i]
             for j in range(n):
                 total[a, np.uint16(order[row, j])] += weight * hessian[row, i, j]
-            if tail > 0:
-                cross = weight * (hessian[row, i, n] / tail - own * slots[row, i] / 2)
-                for j in range(n):
-                    total[a, order[row, j]] -= cross * slots[row, j]
-                    total[order[row, j], a] -= cross * slots[row, j]
-                cross -= weight * own * slots[row, i] / 2
-                total[a, m] += cross
-                total[m, a] += cross
+        tail, skipped = slots[row, n], 0
+        if not tail > 0:
+            continue
+        if tail < 1e-3:
+            for i in range(n):
+                listed_at[order[row, i]], listed_in[order[row, i]] = i, row
+            while listed_in[by_worth[skipped]] == row:
+                subtracted[listed_at[by_worth[skipped]]] = 0.0
+                skipped += 1
+        own, axis = (hessian[row, n, n] - gradient[row, n]) / tail**2, m + skipped
+        total[axis, axis] += weight * own
+        for i in range(n):
+            a = np.uint16(order[row, i])
+            cross = weight * (hessian[row, i, n] / tail - own * subtracted[i] / 2)
+            for j in range(n):
+                total[a, order[row, j]] -= cross * subtracted[j]
+                total[order[row, j], a] -= cross * subtracted[j]
+            total[axis, a] += cross - weight * own * subtracted[i] / 2
 
 
 @kernel

@@ -30,7 +30,11 @@ def _by_counting(model: RankDistribution, count: Callable[[Rows, Array], Array])
     if m <= LISTED_ITEMS:
         rows = Rows.complete(all_orders(m))
         return Law(count(rows, np.exp(model.log_rows(rows))))
-    n = int(np.clip(1e7 / m**2, 2000, 100_000))
+    return simulated_law(model, count)
+
+
+def simulated_law(model: RankDistribution, count: Callable[[Rows, Array], Array]) -> Law:
+    n = int(np.clip(1e7 / model.n_items**2, 2000, 100_000))
     return Law(count(model.draw_rows(n, np.random.default_rng(0)), np.ones(n)) / n, n)
 
 

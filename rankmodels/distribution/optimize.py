@@ -13,6 +13,9 @@ from rankmodels._types import Array
 if TYPE_CHECKING:
     from rankmodels.distribution.base import RankDistribution
 
+_LONGEST_STEP, _SHORT_STEP = 20.0, 1e-3
+_MAX_LEVEL_STEPS = 40
+
 
 class Run(NamedTuple):
     """Where an optimiser stopped, and the objective at each of its steps."""
@@ -26,9 +29,9 @@ class Run(NamedTuple):
         return self.trace[-1]
 
 
-def negligible(value: float) -> float:
+def negligible(value: float, total_weight: float = 1.0) -> float:
     """A gain in the objective that is not worth another step."""
-    return 1e-12 * abs(value) + 1e-10
+    return 1e-12 * abs(value) + 1e-10 * min(1.0, total_weight)
 
 
 def numerical_slope(model: RankDistribution, rows: Any, weights: Array) -> Array:
@@ -84,31 +87,46 @@ def quasi_newton(model: RankDistribution, rows: Any, weights: Array, max_iter: i
     return Run(model.with_vector(best), [value * total for value in trace], converged)
 
 
+def _newton_step(information: Array, gradient: Array, held: Array) -> Array:
+    """The step in which the ``held`` entries stay put. Overwrites ``information``."""
+    information[held], information[:, held] = 0.0, 0.0
+    information.flat[:: len(held) + 1] += 1e-14 * information.diagonal() + 1e-300 + held
+    return np.linalg.solve(information, gradient * ~held)
+
+
 def newton(model: RankDistribution, rows: Any, weights: Array, max_iter: int) -> Run | None:
     """Newton's method with step halving, or None if the model has no formula for its Hessian."""
     information = model.information(rows, weights)
     if information is None:
         return None
-    (value, gradient), bounds = model.score(rows, weights), model.ranges()[:, :2]
-    trace = [value]
+    value, gradient = model.score(rows, weights)
+    trace, total, n_level_steps = [value], weights.sum(), 0
     for _ in range(max_iter):
         checkpoint()
         assert information is not None
-        information.flat[:: len(gradient) + 1] += 1e-12 * information.diagonal() + 1e-300
-        step = np.linalg.solve(information, gradient)
-        gain = float(gradient @ step) / 2
+        vector, least = model.vector(), negligible(trace[-1], total)
+        lower, upper = model.ranges()[:, :2].T
+        held = np.where(gradient < 0, vector < lower + 1e-6, vector > upper - 1e-6)
+        step = _newton_step(information, gradient, held)
+        gain, length = float(gradient @ step) / 2, np.abs(step).max()
+        step *= _LONGEST_STEP / max(length, _LONGEST_STEP)
+        # A gain that rounding would hide cannot be checked, but the gradient still leads.
+        floor = trace[-1] - (least if gain < least else 0.0)
         for _ in range(40):
-            trial = model.with_vector(np.clip(model.vector() + step, *bounds.T))
+            trial = model.with_vector(np.clip(vector + step, lower, upper))
             value, gradient = trial.score(rows, weights)
-            if value >= trace[-1] or gain < negligible(trace[-1]):
+            if value >= floor:
                 break
             step /= 2
-        if not value >= trace[-1]:
-            return Run(model, trace, gain < 1e3 * negligible(trace[-1]))
+        else:
+            return Run(model, trace, gain < 1e3 * least)
         model = trial
-        trace.append(value)
+        trace.append(max(value, trace[-1]))
         # Convergence is quadratic, so the step just taken leaves far less than it gained.
-        if gain < 1e-7:
-            return Run(model, trace, True)
+        if gain < max(least, 1e-7 * min(1.0, total)):
+            # What a weak prior alone decides gains next to nothing, however far it has to go.
+            n_level_steps += 1
+            if length < _SHORT_STEP or not model.log_prior() or n_level_steps > _MAX_LEVEL_STEPS:
+                return Run(model, trace, bool(np.abs(gradient[held]).sum() < 1e3 * least))
         information = model.information(rows, weights)
     return Run(model, trace, False)

@@ -32,6 +32,8 @@ def covariance(model: RankDistribution, rows: Any, weights: Array) -> Array:
         return np.array(columns).T
 
     information = model.information(rows, weights)
+    # Differences keep about half the digits that a formula does.
+    resolution = 1e-7 if information is None else 1e-13
     if information is None:
         information = -slopes(lambda at: at.score(rows, weights)[1][inside])
     else:
@@ -41,7 +43,7 @@ def covariance(model: RankDistribution, rows: Any, weights: Array) -> Array:
     weak = information.diagonal() < _NEGLIGIBLE_SHARE * min(1.0, weights.sum())
     scale[weak] = np.inf
     values, vectors = np.linalg.eigh((information + information.T) / 2 / np.outer(scale, scale))
-    flat = values < 1e-7
+    flat = values < resolution
     loadings = (jacobian / scale) @ vectors[:, ~flat]
     result = (loadings / values[~flat]) @ loadings.T
     unit = jacobian / np.maximum(np.abs(jacobian).max(axis=1, keepdims=True), 1e-300)

@@ -8,7 +8,7 @@ from rankmodels._kernels.counts import weighted_sum
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
 from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.optimize import Run, negligible, quasi_newton
+from rankmodels.distribution.optimize import Run, negligible, newton, quasi_newton
 
 _SLOW_ITERATIONS, _BURST_STEPS = 15, 100
 
@@ -26,15 +26,25 @@ def expectation_maximization(
 
     An iteration is two EM steps and an extrapolation, which is kept only if it is no worse. It
     stops when the gain is negligible or below ``slack``. Where EM crawls along a ridge, bursts of
-    quasi-Newton steps take it further (Jamshidian and Jennrich 1997).
+    quasi-Newton steps take it further (Jamshidian and Jennrich 1997). EM hardly moves what a weak
+    prior alone decides, so Newton's method finishes a run with a prior where it can.
     """
+    run = _accelerated(model, rows, weights, max_iter, slack)
+    if slack or not len(model.vector()) or not model.log_prior():
+        return run
+    finish = newton(run.model, rows, weights, max_iter)
+    return run if finish is None else finish._replace(trace=run.trace[:-1] + finish.trace)
 
+
+def _accelerated(
+    model: RankDistribution, rows: Any, weights: Array, max_iter: int, slack: float
+) -> Run:
     def visit(at: RankDistribution) -> _Point:
         checkpoint()
         log_p, payload = at.e_step(rows)
         return _Point(at, weighted_sum(weights, log_p) + at.log_prior(), payload)
 
-    here = visit(model)
+    here, total = visit(model), weights.sum()
     trace, longest, vector, bounds = [here.value], 16.0, model.vector(), None
     if not len(vector) or here.value == -np.inf:
         return Run(model, trace, True)
@@ -73,7 +83,7 @@ def expectation_maximization(
             here, vector = best, best.model.vector()
             trace.append(here.value)
         # On a ridge the last digits take hundreds of steps and change no conclusion.
-        least = negligible(here.value) * (1 if iteration < _SLOW_ITERATIONS else 300)
+        least = negligible(here.value, total) * (1 if iteration < _SLOW_ITERATIONS else 300)
         if best is one or not gain > max(slack, least):
             return Run(here.model, trace, True)
     return Run(here.model, trace, False)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankmodels._kernels.luce import luce_terms
+from rankmodels._kernels.luce import item_totals, luce_terms
 from rankmodels._threads import checkpoint, map_slices
 from rankmodels._types import Array
 from rankmodels.data import groups
@@ -66,6 +66,10 @@ class LuceRows:
         last = np.take_along_axis(group, self.count[:, None] - 1, axis=1)
         return ((group >= 0) & (group != last)) * 1.0
 
+    def wins(self, weights: Array) -> Array:
+        """For each item, the weight of the rows in which it is ahead of some other."""
+        return item_totals(self.rows.order, self.chosen, weights, self.rows.n_items)
+
     def terms(self, slots: Array, level: int) -> tuple[Array, Array]:
         """Each row's log-probability and, at level 1, its gradient by slot."""
 
@@ -106,3 +110,8 @@ class LuceRows:
 
     def spread(self, weights: Array, shares: Array | None) -> Array:
         return weights if shares is None else weights[self.source] * shares
+
+    def completed_weights(self, slots: Array, weights: Array) -> Array:
+        """The originals' weights, shared among their completions as these worths suggest."""
+        shares = self.combine(self.terms(slots, 0)[0])[1] if self.sums else None
+        return self.spread(weights, shares)

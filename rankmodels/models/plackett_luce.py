@@ -13,11 +13,11 @@ from rankmodels.distribution.base import RankDistribution
 from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.domains import Domain, Worths
 from rankmodels.distribution.marginals import Law
-from rankmodels.errors import FitError
+from rankmodels.models import luce_maximum, luce_search
 from rankmodels.models.luce_rows import LuceRows
 from rankmodels.search.ordering import subset_members
 
-_LAW_ITEMS = 18
+LAW_ITEMS = 18
 
 
 def race(worth: Array, present: Array, rng: np.random.Generator) -> Array:
@@ -32,7 +32,8 @@ class PlackettLuce(RankDistribution):
         P(x) = Π_j worth[x_j] / Σ_{i ≥ j} worth[x_i]
 
     Paired comparisons give the Bradley-Terry model. A tie is summed over its orders. Results
-    report log-worths centred on 0. At most 5,000 items.
+    report log-worths centred on 0. At most 5,000 items. With unknown positions the likelihood
+    can have several peaks, so the fit tries many starts and is not proved.
 
     Parameters
     ----------
@@ -40,7 +41,8 @@ class PlackettLuce(RankDistribution):
         Positive numbers by item; they are scaled to add up to 1.
     prior : float
         Adds ``prior · Σ log worth`` to the objective, as if each item had been ranked first of
-        all by that many more judges. Any positive value makes the maximum exist.
+        all by that many more judges. Any positive value makes the maximum exist. It pulls
+        with the weight of ``prior`` × items judges, so keep that below 1 to move the rest little.
 
     References
     ----------
@@ -55,6 +57,7 @@ class PlackettLuce(RankDistribution):
 
     parameters: ClassVar[dict[str, Domain]] = {"worth": Worths()}
     max_items = 5000
+    baseline = 0  # optimisers see the log-worths relative to this item's
 
     def __init__(
         self,
@@ -73,36 +76,69 @@ class PlackettLuce(RankDistribution):
         return "Plackett-Luce"
 
     def require_maximum(self, rows: Rows, weights: Array) -> None:
-        """Every item must beat every other through some chain (Ford 1957)."""
-        if self.prior or not self.free:
-            return
-        layout = LuceRows.of(rows)
-        beats = layout.rows.pair_counts(weights[layout.source]) > 0
-        if (beats | np.eye(self.n_items, dtype=bool)).all():
-            return
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import connected_components
+        if self.free and not self.prior:
+            luce_maximum.require_connected(self.items, rows, weights)
 
-        n_parts, part = connected_components(csr_array(beats), connection="strong")
-        if n_parts == 1:
-            return
-        main = part == np.bincount(part).argmax()
-        wins, loses = beats[:, main].any(axis=1), beats[main].any(axis=0)
-        kinds = {
-            "never lose to": wins,
-            "never beat": loses,
-            "are never ordered against": ~wins & ~loses,
-        }
-        reasons = [
-            f"{_some([self.items[i] for i in np.flatnonzero(mask & ~main)])} {verb}"
-            for verb, mask in kinds.items()
-            if (mask & ~main).any()
-        ]
-        raise FitError(
-            f"Plackett-Luce has no maximum: {' and '.join(reasons)} "
-            f"{_some([self.items[i] for i in np.flatnonzero(main)])}. Use PlackettLuce(prior=0.5), "
-            "or leave those items out with data.select_items"
-        )
+    def has_one_maximum(self, rows: Rows) -> bool:
+        """Whether the objective is proved to have no peak but the highest."""
+        return not self.free or luce_search.is_concave(rows)
+
+    def n_starts(self, rows: Rows) -> int:
+        return luce_search.n_starts(rows) if self.free else 1
+
+    def random_start(self, rows: Rows, weights: Array, rng: np.random.Generator) -> Self:
+        if self.has_one_maximum(rows):
+            return super().random_start(rows, weights, rng)
+        start = self.start(rows, weights)
+        return start._with_logs(luce_search.shaken(np.log(start.values["worth"]), rng))
+
+    def escape(self, rows: Rows, weights: Array, rng: np.random.Generator) -> Self | None:
+        if self.has_one_maximum(rows):
+            return None
+        return self._with_logs(luce_search.reseated(np.log(self.values["worth"]), rng))
+
+    def _with_logs(self, logs: Array) -> Self:
+        return self.replace(worth=self.parameters["worth"].from_vector(logs[1:] - logs[0]))
+
+    def cautions(self, rows: Rows, weights: Array) -> list[str]:
+        if not self.free:
+            return []
+        logs = np.log(self.values["worth"])
+        if not self.prior and not self.has_one_maximum(rows):
+            return luce_maximum.endless_gap(
+                self.items, logs, lambda at: self._with_logs(at).objective(rows, weights), weights
+            )
+        if np.ptp(logs) > 2 * self.parameters["worth"].bounds()[1] - 1e-3:
+            return ["The worths have reached their greatest ratio, 1e130: use a larger prior."]
+        gentle = luce_maximum.gentle_prior(self.n_items, weights)
+        if self.prior <= gentle:
+            return []
+        information = self.copy_with(options={"prior": gentle})._curvature(rows, weights)
+        pull = _rotated(self._prior_gradient(), self.baseline)[1:]
+        return luce_maximum.strong_prior(pull, information, weights)
+
+    def start(self, rows: Rows, weights: Array) -> Self:
+        # Relative to an item that the data hardly places, the others' differences lose digits.
+        layout = LuceRows.of(rows)
+        baseline = int(layout.wins(weights[layout.source]).argmax())
+        return super().start(rows, weights).copy_with(baseline=baseline)
+
+    def vector(self) -> Array:
+        if not self.free:
+            return np.zeros(0)
+        return self.parameters["worth"].to_vector(_rotated(self.values["worth"], self.baseline))
+
+    def with_vector(self, vector: Array) -> Self:
+        if not self.free:
+            return self
+        worth = self.parameters["worth"].from_vector(vector)
+        return self.replace(worth=_rotated(worth, -self.baseline))
+
+    def ranges(self) -> Array:
+        """The bounds are centred on the worths, so that they do not depend on the baseline."""
+        vector, domain = self.vector(), self.parameters["worth"]
+        middle = (vector.max(initial=0.0) + vector.min(initial=0.0)) / 2
+        return np.tile([*np.add(middle, domain.bounds()), *domain.limits()], (len(vector), 1))
 
     def initial_values(self, rows: Rows, weights: Array) -> dict[str, Any]:
         model = self.replace(worth=np.full(self.n_items, 1 / self.n_items))
@@ -144,16 +180,17 @@ class PlackettLuce(RankDistribution):
     def _gradient(self, payload: Any, weights: Array) -> Array:
         layout, slots, gradient, shares = payload
         from_rows = self._by_item(layout, slots, gradient, layout.spread(weights, shares))[0]
-        return from_rows + self.prior * (1 - self.n_items * self.values["worth"])
+        return from_rows + self._prior_gradient()
+
+    def _prior_gradient(self) -> Array:
+        return self.prior * (1 - self.n_items * self.values["worth"])
 
     def m_step(self, payload: Any, weights: Array) -> Self:
         """Each worth becomes its wins over its expected time in the race (Hunter's update)."""
         if not self.free:
             return self
         layout, _, _, shares = payload
-        wins = self.prior + luce.item_totals(
-            layout.rows.order, layout.chosen, layout.spread(weights, shares), self.n_items
-        )
+        wins = self.prior + layout.wins(layout.spread(weights, shares))
         exposure = wins - self._gradient(payload, weights)
         ratio = np.divide(wins, exposure, out=np.ones(self.n_items), where=exposure > 1e-14 * wins)
         worth = self.values["worth"] * ratio
@@ -163,20 +200,30 @@ class PlackettLuce(RankDistribution):
         return self.replace(worth=worth / worth.sum())
 
     def slope(self, payload: Any, weights: Array) -> Array:
-        return self._gradient(payload, weights)[1:] if self.free else np.zeros(0)
+        if not self.free:
+            return np.zeros(0)
+        return _rotated(self._gradient(payload, weights), self.baseline)[1:]
 
     def information(self, rows: Rows, weights: Array) -> Array | None:
+        return self._curvature(rows, weights) if self.free and self.has_one_maximum(rows) else None
+
+    def _curvature(self, rows: Rows, weights: Array) -> Array:
+        """Minus the Hessian; with unknown positions, its mean over the rows' completions."""
         layout, worth, m = LuceRows.of(rows), self.values["worth"], self.n_items
-        if layout.sums or not self.free:
-            return None
-        slots, total, through_tails = self._slots(layout), np.zeros((m + 1, m + 1)), np.zeros(m)
+        slots, by_worth = self._slots(layout), np.argsort(-worth)
+        weights = layout.completed_weights(slots, weights)
+        n_sums = int(layout.rows.length[layout.count > layout.rows.length].max(initial=0)) + 1
+        total, through_tails = np.zeros((m + n_sums,) * 2), np.zeros(m)
         for part, gradient, hessian in layout.curvatures(slots):
-            known = (rows.order[part], rows.length[part], slots[part], gradient)
-            luce.add_item_hessian(*known, hessian, weights[part], total)
+            known = (layout.rows.order[part], layout.rows.length[part], slots[part], gradient)
+            luce.add_item_hessian(*known, hessian, weights[part], by_worth, total)
             through_tails += luce.item_gradient(*known, weights[part], worth)[1]
-        cross = np.outer(total[m, :m] + (total[m, m] + self.prior * m) / 2 * worth, worth)
+        total[m, m] += self.prior * m
+        used = np.flatnonzero(total[m:].any(axis=1))
+        sums = worth * (np.argsort(by_worth) >= used[:, None])
+        cross = (total[m + used, :m] + total[m + used, m + used, None] / 2 * sums).T @ sums
         hessian = total[:m, :m] + cross + cross.T + np.diag(through_tails - self.prior * m * worth)
-        return -hessian[1:, 1:]
+        return -np.roll(hessian, -self.baseline, axis=(0, 1))[1:, 1:]
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
         return race(self.values["worth"][present], present, rng)
@@ -192,23 +239,29 @@ class PlackettLuce(RankDistribution):
         return Law(worth[:, None] / np.add.outer(worth, worth) * (1 - np.eye(self.n_items)))
 
     def rank_law(self) -> Law:
-        """A recursion over the set of items still to be placed."""
-        worth, m = self.values["worth"], self.n_items
-        if m > _LAW_ITEMS:
+        if self.n_items > LAW_ITEMS:
             return super().rank_law()
-        members = subset_members(m)
-        size, law = members.sum(axis=1), np.zeros((m, m))
-        reach: Array = np.zeros(1 << m)
-        reach[-1] = 1.0
-        for position in range(m):
-            left = np.flatnonzero(size == m - position)
-            step = members[left] * worth * (reach[left] / (members[left] @ worth))[:, None]
-            law[:, position] = step.sum(axis=0)
-            reach = np.bincount((left[:, None] ^ (1 << np.arange(m))).ravel(), step.ravel(), 1 << m)
-        return Law(law)
+        return Law(mean_rank_table(self.values["worth"][None], np.ones(1)))
 
 
-def _some(items: list[Hashable]) -> str:
-    return ", ".join(map(repr, items[:8])) + (
-        f" and {len(items) - 8} more" if len(items) > 8 else ""
-    )
+def mean_rank_table(worth: Array, shares: Array) -> Array:
+    """``[item, position]`` chances over judges' worths, by recursion on the items left to place."""
+    n, m = worth.shape
+    members = subset_members(m)
+    size, table = members.sum(axis=1), np.zeros((m, m))
+    reach = np.zeros((1 << m, n))
+    reach[-1] = shares
+    for position in range(m):
+        left = np.flatnonzero(size == m - position)
+        rate = reach[left] / (members[left] @ worth.T)
+        for item in range(m):
+            has_item = members[left, item] > 0
+            step = rate[has_item] * worth[:, item]
+            table[item, position] = step.sum()
+            reach[left[has_item] ^ (1 << item)] += step
+    return table
+
+
+def _rotated(values: Array, first: int) -> Array:
+    """As ``np.roll(values, -first)``, which takes ten times as long on a few items."""
+    return np.concatenate([values[first:], values[:first]])
