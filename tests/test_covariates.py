@@ -81,7 +81,8 @@ def test_number_dtypes(dtype, tmp_path):
 def test_wide_integers_and_decimals():
     expected = fit("price:I(age**3)").llf
     for age in (JUDGES["age"] * 10**7, JUDGES["age"].map(Decimal)):
-        assert fit("price:I(age**3)", JUDGES.assign(age=age)).llf == pytest.approx(expected)
+        for formula in ("price:I(age**3)", "price:I(age**3 / age[owner].mean())"):
+            assert fit(formula, JUDGES.assign(age=age)).llf == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,8 @@ def quasi_newton(model: RankDistribution, rows: Any, weights: Array, max_iter: i
 
 def _newton_step(information: Array, gradient: Array, held: Array) -> Array:
     """The step in which the ``held`` entries stay put. Overwrites ``information``."""
-    information[held], information[:, held] = 0.0, 0.0
+    if held.any():
+        information[held], information[:, held] = 0.0, 0.0
     information.flat[:: len(held) + 1] += 1e-14 * information.diagonal() + 1e-300 + held
     return np.linalg.solve(information, gradient * ~held)
 
@@ -101,12 +102,14 @@ def newton(model: RankDistribution, rows: Any, weights: Array, max_iter: int) ->
         return None
     value, gradient = model.score(rows, weights)
     trace, total, n_level_steps = [value], weights.sum(), 0
+    (lower, upper), held = model.ranges()[:, :2].T, np.zeros(len(gradient), bool)
     for _ in range(max_iter):
         checkpoint()
         assert information is not None
         vector, least = model.vector(), negligible(trace[-1], total)
-        lower, upper = model.ranges()[:, :2].T
-        held = np.where(gradient < 0, vector < lower + 1e-6, vector > upper - 1e-6)
+        if ((vector < lower + 1e-6) | (vector > upper - 1e-6) | held).any():
+            lower, upper = model.ranges()[:, :2].T  # they may follow the parameters
+            held = np.where(gradient < 0, vector < lower + 1e-6, vector > upper - 1e-6)
         step = _newton_step(information, gradient, held)
         gain, length = float(gradient @ step) / 2, np.abs(step).max()
         step *= _LONGEST_STEP / max(length, _LONGEST_STEP)

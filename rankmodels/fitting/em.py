@@ -27,10 +27,10 @@ def expectation_maximization(
     An iteration is two EM steps and an extrapolation, which is kept only if it is no worse. It
     stops when the gain is negligible or below ``slack``. Where EM crawls along a ridge, bursts of
     quasi-Newton steps take it further (Jamshidian and Jennrich 1997). EM hardly moves what a weak
-    prior alone decides, so Newton's method finishes a run with a prior where it can.
+    prior alone decides, so where one costs less than 1 per parameter, Newton's method finishes.
     """
     run = _accelerated(model, rows, weights, max_iter, slack)
-    if slack or not len(model.vector()) or not model.log_prior():
+    if slack or not 0 < abs(run.model.log_prior()) < len(run.model.vector()):
         return run
     finish = newton(run.model, rows, weights, max_iter)
     return run if finish is None else finish._replace(trace=run.trace[:-1] + finish.trace)

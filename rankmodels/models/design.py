@@ -3,6 +3,7 @@
 import ast
 import builtins
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -47,9 +48,9 @@ class Design:
         trees = _trees(terms)
         self.item_table = _item_table(items, levels, item_attributes, _variables(trees.values()))
         _require_affordable(len(judges) * len(items))
-        judges, inverse = attributes.distinct_judges(judges)
+        distinct, inverse = attributes.distinct_judges(judges)
         self.judge_types, weights = judges.iloc[:0], np.bincount(inverse, weights)
-        pairs, m = self._pairs(judges), len(items)
+        pairs, m = self._pairs(distinct), len(items)
         self.expressions = {
             label: Expression(label, tree, pairs, np.repeat(weights, m), m)
             for label, tree in trees.items()
@@ -64,13 +65,15 @@ class Design:
         self.spec = ModelSpec(Formula(looked_up, _ordering="none"), na_action="ignore")
         built = self._built(pairs)
         self.spec = built.model_spec
-        values = _finite(built).reshape(len(judges), m, -1)
+        values = _finite(built).reshape(len(distinct), m, -1)
         root = _within_root(values, weights)
         by_term = self._estimable(root)
         self.kept = [column for columns in by_term.values() for column in columns]
         self.terms = {t: [str(built.columns[i]) for i in each] for t, each in by_term.items()}
         self.names = [name for names in self.terms.values() for name in names]
         self._root = root[:, self.kept]
+        # These judges' matrix is mostly wanted next, and then not again.
+        self._just_built: tuple[pd.DataFrame, Array, Array] | None = (judges, values, inverse)
 
     @staticmethod
     def judge_columns(
@@ -96,9 +99,15 @@ class Design:
 
     def matrix(self, judges: Any) -> Array:
         """``[judge, item, column]`` covariates."""
-        distinct, inverse = attributes.distinct_judges(attributes.like(self.judge_types, judges))
-        values = _finite(self._built(self._pairs(distinct)))[:, self.kept]
-        return values.reshape(len(distinct), len(self.item_table), -1)[inverse]
+        judges = attributes.like(self.judge_types, judges)
+        built, self._just_built = self._just_built, None
+        if built and judges.equals(built[0]):
+            _, values, inverse = built
+        else:
+            distinct, inverse = attributes.distinct_judges(judges)
+            values = _finite(self._built(self._pairs(distinct)))
+            values = values.reshape(len(distinct), len(self.item_table), -1)
+        return values.take(self.kept, axis=2)[inverse]
 
     def orthonormal_basis(self) -> Array:
         """``matrix @ basis`` has uncorrelated columns of variance 1 within the judges.
@@ -137,7 +146,7 @@ class Design:
         except (FormulaicError, TypeError) as error:
             raise ValueError(f"the formula cannot be evaluated: {error}") from None
 
-    def _is_implied_constant(self, term: Any, terms: list[Any]) -> bool:
+    def _is_implied_constant(self, term: Any, terms: Iterable[Any]) -> bool:
         """As ``gender`` is in ``item * gender``: it cancels, but its interaction does not."""
         used = [self.expressions[f.expr] for f in term.factors if f.expr in self.expressions]
         of_judges = bool(used) and all(set(e.columns) <= set(self.judge_types) for e in used)
@@ -170,24 +179,23 @@ class Design:
         return kept
 
 
-def _terms(formula: str) -> list[Any]:
+@lru_cache(64)
+def _terms(formula: str) -> tuple[Any, ...]:
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
-    if "~" in formula.lstrip(" ~").partition("(")[0].partition("{")[0]:
-        raise ValueError(
-            "give only the right-hand side of the formula: the rankings are the response"
-        )
     try:
         parsed = Formula(formula)
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"the formula cannot be read: {error}") from None
     if not all(hasattr(term, "factors") for term in parsed):
-        raise ValueError("give only the right-hand side of the formula, in one part")
-    return list(parsed)
+        raise ValueError(
+            "give only one right-hand side as the formula: the rankings are the response"
+        )
+    return tuple(parsed)
 
 
-def _trees(terms: list[Any]) -> dict[str, ast.expr]:
+def _trees(terms: Iterable[Any]) -> dict[str, ast.expr]:
     """The code of each factor that is not a plain number."""
     return {
         factor.expr: expression.parse(factor.expr)

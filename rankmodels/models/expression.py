@@ -58,9 +58,12 @@ class Expression:
         self.columns = [name for name in pairs.columns if name in variables(tree)]
         self.levels: pd.Index | None = None
         pairs = pairs[self.columns]
-        # Arithmetic needs floats. Labels, logic, masks and date parts need the columns as they are.
-        has_mask = any(isinstance(node, ast.Subscript) for node in ast.walk(tree))
-        for in_floats in [False] if has_mask else [True, False]:
+        slices = [node.slice for node in ast.walk(tree) if isinstance(node, ast.Subscript)]
+        self.masks = {
+            n for s in slices for n in variables(s) if n in pairs and pairs[n].dtype == bool
+        }
+        # Arithmetic needs floats. Labels, logic and date parts need the columns as they are.
+        for in_floats in (True, False):
             self.in_floats = in_floats
             try:
                 self.tree = self._learn(copy.deepcopy(tree), self._typed(pairs), weights)
@@ -93,7 +96,8 @@ class Expression:
     def _typed(self, pairs: pd.DataFrame) -> pd.DataFrame:
         if not self.in_floats:
             return pairs
-        return pd.DataFrame({name: as_numbers(each) for name, each in pairs.items()}, pairs.index)
+        typed = {n: each if n in self.masks else as_numbers(each) for n, each in pairs.items()}
+        return pd.DataFrame(typed, pairs.index)
 
     def _values(self, pairs: pd.DataFrame) -> Any:
         values = self._evaluate(self.tree, self._typed(pairs))

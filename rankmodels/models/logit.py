@@ -360,6 +360,8 @@ class RankOrderedLogit(RankDistribution):
         if not self.free:
             return []
         values, vectors = np.linalg.eigh(self._curvature(rows, weights))
+        if values[0] > 1e-6 * weights.sum() * self.n_items**2:  # the most that it can be at 0
+            return []
         flattest = vectors[:, 0]
         if values[0] > 1e-6 * flattest @ self._at_zero()._curvature(rows, weights) @ flattest:
             return []

@@ -60,6 +60,10 @@ class LuceRows:
         return self.rows.length + (self.rows.size > self.rows.length)
 
     @cached_property
+    def longest_with_tail(self) -> int:
+        return int(self.rows.length[self.count > self.rows.length].max(initial=0))
+
+    @cached_property
     def chosen(self) -> Array:
         """1 in each slot that is ahead of some other, as every slot but the last block is."""
         group = np.pad(self.rows.group, ((0, 0), (0, 1)), constant_values=-1)

@@ -110,7 +110,7 @@ class PlackettLuce(RankDistribution):
             )
         if np.ptp(logs) > 2 * self.parameters["worth"].bounds()[1] - 1e-3:
             return ["The worths have reached their greatest ratio, 1e130: use a larger prior."]
-        gentle = luce_maximum.gentle_prior(self.n_items, weights)
+        gentle = luce_maximum.gentle_prior(self.n_items, weights) if self.prior else 0.0
         if self.prior <= gentle:
             return []
         information = self.copy_with(options={"prior": gentle})._curvature(rows, weights)
@@ -138,7 +138,8 @@ class PlackettLuce(RankDistribution):
         """The bounds are centred on the worths, so that they do not depend on the baseline."""
         vector, domain = self.vector(), self.parameters["worth"]
         middle = (vector.max(initial=0.0) + vector.min(initial=0.0)) / 2
-        return np.tile([*np.add(middle, domain.bounds()), *domain.limits()], (len(vector), 1))
+        lower, upper = domain.bounds()
+        return np.full((len(vector), 4), [middle + lower, middle + upper, *domain.limits()])
 
     def initial_values(self, rows: Rows, weights: Array) -> dict[str, Any]:
         model = self.replace(worth=np.full(self.n_items, 1 / self.n_items))
@@ -212,8 +213,7 @@ class PlackettLuce(RankDistribution):
         layout, worth, m = LuceRows.of(rows), self.values["worth"], self.n_items
         slots, by_worth = self._slots(layout), np.argsort(-worth)
         weights = layout.completed_weights(slots, weights)
-        n_sums = int(layout.rows.length[layout.count > layout.rows.length].max(initial=0)) + 1
-        total, through_tails = np.zeros((m + n_sums,) * 2), np.zeros(m)
+        total, through_tails = np.zeros((m + layout.longest_with_tail + 1,) * 2), np.zeros(m)
         for part, gradient, hessian in layout.curvatures(slots):
             known = (layout.rows.order[part], layout.rows.length[part], slots[part], gradient)
             luce.add_item_hessian(*known, hessian, weights[part], by_worth, total)
@@ -223,7 +223,7 @@ class PlackettLuce(RankDistribution):
         sums = worth * (np.argsort(by_worth) >= used[:, None])
         cross = (total[m + used, :m] + total[m + used, m + used, None] / 2 * sums).T @ sums
         hessian = total[:m, :m] + cross + cross.T + np.diag(through_tails - self.prior * m * worth)
-        return -np.roll(hessian, -self.baseline, axis=(0, 1))[1:, 1:]
+        return -_rotated(_rotated(hessian, self.baseline)[1:].T, self.baseline)[1:]
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
         return race(self.values["worth"][present], present, rng)
