@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,14 +13,13 @@ from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
 from rankmodels.data.tables import label_index
 from rankmodels.distribution import generic
-from rankmodels.distribution.base import RankDistribution
 from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.domains import Domain, Layout, Real
 from rankmodels.distribution.marginals import Law, simulated_law
-from rankmodels.models import luce_search
 from rankmodels.models.attributes import distinct_judges, standard_table
 from rankmodels.models.design import Design
 from rankmodels.models.luce_rows import LuceRows
+from rankmodels.models.luce_search import Change, LuceSearch
 from rankmodels.models.plackett_luce import LAW_ITEMS, PlackettLuce, mean_rank_table, race
 
 _LAW_CELLS = 2e7
@@ -46,7 +45,7 @@ class Coefficients(Domain):
         return Layout([name] * len(value), [-np.inf] * len(value), [np.inf] * len(value))
 
 
-class RankOrderedLogit(RankDistribution):
+class RankOrderedLogit(LuceSearch):
     """Plackett-Luce in which judge i gives item j the worth ``exp(x_ij · β)``.
 
     Parameters
@@ -314,30 +313,7 @@ class RankOrderedLogit(RankDistribution):
         curvature = zero._curvature(rows, weights) + damping
         return {"coefficients": np.linalg.solve(curvature, zero.slope(rows, weights))}
 
-    def has_one_maximum(self, rows: Rows) -> bool:
-        """Whether the likelihood is proved to have no peak but the highest."""
-        return not self.free or luce_search.is_concave(rows)
-
-    def n_starts(self, rows: Rows) -> int:
-        return luce_search.n_starts(rows) if self.free else 1
-
-    def random_start(self, rows: Rows, weights: Array, rng: np.random.Generator) -> Self:
-        if self.has_one_maximum(rows):
-            return super().random_start(rows, weights, rng)
-        start = self.start(rows, weights)
-        return start._changed(luce_search.shaken, rows, rng)
-
-    def escape(self, rows: Rows, weights: Array, rng: np.random.Generator) -> Self | None:
-        if self.has_one_maximum(rows):
-            return None
-        return self._changed(luce_search.reseated, rows, rng)
-
-    def _changed(
-        self,
-        change: Callable[[Array, np.random.Generator], Array],
-        rows: Rows,
-        rng: np.random.Generator,
-    ) -> Self:
+    def changed(self, change: Change, rows: Rows, rng: np.random.Generator) -> Self:
         """Change the log-worths of a few judges, and follow as nearly as the formula can."""
         assert rows.attributes is not None
         judges = rng.integers(len(rows), size=rng.integers(1, 4))

@@ -9,12 +9,12 @@ import pandas as pd
 from rankmodels._kernels import luce
 from rankmodels._types import Array
 from rankmodels.data.rows import Rows
-from rankmodels.distribution.base import RankDistribution
 from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.domains import Domain, Worths
 from rankmodels.distribution.marginals import Law
-from rankmodels.models import luce_maximum, luce_search
+from rankmodels.models import luce_maximum
 from rankmodels.models.luce_rows import LuceRows
+from rankmodels.models.luce_search import Change, LuceSearch
 from rankmodels.search.ordering import subset_members
 
 LAW_ITEMS = 18
@@ -26,7 +26,7 @@ def race(worth: Array, present: Array, rng: np.random.Generator) -> Array:
     return np.take_along_axis(present, np.argsort(times, axis=1), axis=1)
 
 
-class PlackettLuce(RankDistribution):
+class PlackettLuce(LuceSearch):
     """Each place goes to one of the remaining items, with chance in proportion to its worth.
 
         P(x) = Π_j worth[x_j] / Σ_{i ≥ j} worth[x_i]
@@ -79,23 +79,8 @@ class PlackettLuce(RankDistribution):
         if self.free and not self.prior:
             luce_maximum.require_connected(self.items, rows, weights)
 
-    def has_one_maximum(self, rows: Rows) -> bool:
-        """Whether the objective is proved to have no peak but the highest."""
-        return not self.free or luce_search.is_concave(rows)
-
-    def n_starts(self, rows: Rows) -> int:
-        return luce_search.n_starts(rows) if self.free else 1
-
-    def random_start(self, rows: Rows, weights: Array, rng: np.random.Generator) -> Self:
-        if self.has_one_maximum(rows):
-            return super().random_start(rows, weights, rng)
-        start = self.start(rows, weights)
-        return start._with_logs(luce_search.shaken(np.log(start.values["worth"]), rng))
-
-    def escape(self, rows: Rows, weights: Array, rng: np.random.Generator) -> Self | None:
-        if self.has_one_maximum(rows):
-            return None
-        return self._with_logs(luce_search.reseated(np.log(self.values["worth"]), rng))
+    def changed(self, change: Change, rows: Rows, rng: np.random.Generator) -> Self:
+        return self._with_logs(change(np.log(self.values["worth"]), rng))
 
     def _with_logs(self, logs: Array) -> Self:
         return self.replace(worth=self.parameters["worth"].from_vector(logs[1:] - logs[0]))
