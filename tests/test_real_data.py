@@ -76,7 +76,7 @@ def test_larger_sets(shared):
     nascar = load(shared, "nascar")
     with pytest.raises(
         rm.FitError,
-        match="'Andy Hillenburg', 'Gary Bradberry', 'Jason Hedlesky', 'Randy Renfrow' never beat",
+        match="'Andy Hillenburg', 'Gary Bradberry', 'Jason Hedlesky' and 'Randy Renfrow' never beat",
     ):
         rm.fit(rm.PlackettLuce(), nascar)
     assert rm.fit(rm.PlackettLuce(), nascar.select_items(nascar.items[:83])).llf == pytest.approx(

@@ -164,9 +164,9 @@ class RankDistribution(Parametrized):
         require_rankings(data)
         attributes = self.judge_attributes_for(data)
         data = data if attributes is None else data.unmerged(attributes)
-        return self.bind(data.items).meet(data.rows), data
+        return self.bind(data.items).meet(data.rows, data.counts), data
 
-    def meet(self, rows: Any) -> Self:
+    def meet(self, rows: Any, weights: Array) -> Self:
         """The working copy after it has learnt what it needs from the rows' attributes."""
         return self
 

@@ -99,8 +99,8 @@ class Mixture(Composite):
             p.bind(items) for p in self.parts
         )
 
-    def meet(self, rows: Any) -> Self:
-        return self.with_parts(part.meet(rows) for part in self.parts)
+    def meet(self, rows: Any, weights: Array) -> Self:
+        return self.with_parts(part.meet(rows, weights) for part in self.parts)
 
     def labelled(self) -> Self:
         return type(self)([part.labelled() for part in self.parts], proportions=self.shares())
