@@ -137,8 +137,9 @@ def intervals() -> None:
         *(("Kendall", m, thetas, 1000) for m in (5, 10)),
         ("ISR", 5, ps, 1000),
         ("ISR", 10, ps, 100),
-        *(("Cayley", m, (0.0, 0.1, 0.2, 0.35, 0.5, 1.0), n) for m, n in ((5, 1000), (10, 100))),
+        ("Cayley", 5, (0.0, 0.1, 0.2, 0.35, 0.5, 1.0), 1000),
         *(("generalized Kendall", m, thetas, 200) for m in (5, 10)),
+        ("Cayley", 10, (0.0, 0.2, 0.4), 60),
     ]
     show("model", "items", "samples", "dispersion: coverage", is_header=True)
     for family, m, values, n in settings:

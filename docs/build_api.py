@@ -20,7 +20,17 @@ Built from the docstrings. Examples assume `import rankmodels as rm`, numpy as `
 _MODEL_METHODS = {"logpmf", "pmf", "sample", "mode", "pairwise_probabilities", "rank_probabilities"}
 _MODEL_METHODS |= {"comparison_counts", "conditional_pmf", "presentation_posterior"}
 _MODEL_METHODS |= {"predict", "for_judge"}
-_INTERNAL = {"from_rows", "from_slots", "rows_over", "with_rows", "weighted_rows", "unmerged"}
+_INTERNAL = {
+    "gaps",
+    "center_sums",
+    "of",
+    "from_rows",
+    "from_slots",
+    "rows_over",
+    "with_rows",
+    "weighted_rows",
+    "unmerged",
+}
 _INTERNAL |= {"match", "group_codes", "counts"}
 
 

@@ -179,7 +179,10 @@ class _Suite:
             _close(log_p, working.log_rows(rows), 1e-9)
             value = weights @ log_p + working.log_prior()
             _require(value >= before - 1e-7, f"step {step} falls from {before} to {value}")
-            working, before = working.m_step(payload, weights), value
+            working, before = (
+                working.m_step(working.payload_for("m_step", rows, payload), weights),
+                value,
+            )
 
     def drivers_agree(self) -> None:
         for data in (self.data, self.partial):

@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import rankmodels as rm
+from rankmodels._kernels.permutations import all_orders
 from rankmodels.search import sums
 from rankmodels.search.problem import AdditiveScore, CenterProblem
 from tests import naive
+from tests.test_real_data import load
 
 RUGBY = rm.datasets.load("rugby")
 CENTERED = [naive.unfitted(model) for model in naive.family(tuple("abcd")) if model.center_name]
@@ -73,7 +75,7 @@ def test_the_reference_sums(shared):
     reference = json.loads((shared.parent / "reference_sums.json").read_text())
     models = {"isr": rm.ISR(), "kendall": rm.Mallows(), "cayley": rm.Mallows(distance="cayley")}
     for name in ("rugby", "words", "sports"):
-        table = rm.compare(rm.datasets.load(name), models)
+        table = rm.compare(load(shared, name), models)
         for model, right in reference[name].items():
             assert table.loc[model, ["aic", "bic", "effective_df"]].tolist() == pytest.approx(
                 [right["aic"], right["bic"], right["df"]], abs=1e-3
@@ -224,3 +226,14 @@ def test_intervals_cover_near_uniformity(truth, name, repeats):
         ends = rm.fit(type(truth)(), truth.sample(100, rng=seed)).conf_int()
         covered.append((ends["lower"] <= value) & (value <= ends["upper"]))
     assert np.mean(covered) >= 0.9
+
+
+@pytest.mark.parametrize("theta", [0.0, 0.5, 2.0])
+def test_cayley_is_summed_exactly_at_nine_items(theta):
+    data = rm.Mallows(range(9), theta, "cayley").sample(12, rng=0)
+    problem = problem_of(rm.Mallows(distance="cayley"), data)
+    total, values = sums.sum_over_centers(problem), problem.score(all_orders(9))
+    assert total.method == "exact"
+    assert (math.lgamma(10) - total.log_ratio, total.shortfall) == pytest.approx(
+        cost_and_shortfall(values), abs=1e-5
+    )

@@ -71,3 +71,17 @@ def test_small_pvalues_are_printed_as_they_are():
     )
     pvalue = result.pvalues.iloc[0]
     assert 3e-4 < pvalue < 8e-4 and f"{pvalue:.3e}" in str(result.summary())
+
+
+def test_judges_who_order_nothing_do_not_count_in_bic():
+    silent = rm.Rankings.from_orderings([[{"Wales", "Ireland"}]], missing="absent", weights=[500])
+    result = rm.fit(rm.Mallows(), rm.Rankings.concat([RUGBY, silent]))
+    assert result.bic == pytest.approx(rm.fit(rm.Mallows(), RUGBY).bic)
+    assert "500" in str(result.summary()).split("=\n")[-1]
+
+
+def test_several_questions_are_scored_among_the_models_items():
+    luce = rm.fit(rm.PlackettLuce(), RUGBY).distribution
+    ballot = rm.Rankings.from_orderings([["Ireland"]], missing="below")
+    chance = rm.Independent({"q": luce}).pmf(rm.MultiRankings({"q": ballot})).item()
+    assert chance == pytest.approx(0.120, abs=5e-4)

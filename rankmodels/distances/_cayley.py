@@ -1,7 +1,10 @@
 """Cayley's distance."""
 
+from collections.abc import Callable
 from functools import cache
+from itertools import chain
 from math import factorial
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,6 +22,11 @@ from rankmodels.search.ordering import best_assignment
 
 _PROVED_ITEMS = 10
 _DENSE_ITEMS = 8
+# All 10! centres that lose this much add less than a millionth to the sum over centres.
+_NEGLIGIBLE_LOSS = 30.0
+
+T = TypeVar("T")
+Fixed: TypeAlias = tuple[int, ...]
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -63,39 +71,64 @@ class Cayley(Distance):
         if quick or not rows.is_complete or rows.n_items > _PROVED_ITEMS:
             return None
         guess = best_assignment(-rows.rank_counts(weights)).centers[0]
-        relative = np.argsort(guess).astype(np.int16)[rows.order]
-        floor = float((weights * (rows.n_items - self.measure(relative))).sum())
         tolerance = 1e-12 * weights.sum()
-        found = _most_cycles(rows.order, weights, 0.0, floor, tolerance)
+        floor = self._cycles(rows, weights, guess) - tolerance
+
+        def best_of(totals: Array, fixed: Fixed) -> list[tuple[float, Array]]:
+            best = np.flatnonzero(totals >= max(totals.max() - tolerance, floor))[:MAX_TIES]
+            centers = all_orders(rows.n_items - len(fixed))[best, ::-1]
+            for item in reversed(fixed):
+                centers = np.column_stack([centers + (centers >= item), np.full(len(best), item)])
+            return [(totals[i], center) for i, center in zip(best, centers, strict=True)]
+
+        found = [*chain.from_iterable(_visit_blocks(rows.order, weights, floor, best_of))]
         top = max(cycles for cycles, _ in found)
         centers = [center for cycles, center in found if cycles >= top - tolerance]
         return Optimum(np.array(centers[:MAX_TIES], np.int16), True)
 
+    def _cycles(self, rows: Rows, weights: Array, center: Array) -> float:
+        relative = np.argsort(center).astype(np.int16)[rows.order]
+        return float((weights * (rows.n_items - self.measure(relative))).sum())
 
-def _most_cycles(
-    order: Array, weights: Array, closed: float, floor: float, tolerance: float
-) -> list[tuple[float, Array]]:
-    """Centres with the most cycles in total, among those that reach ``floor``.
+    def listing(
+        self, rows: Rows, weights: Array, center: Array, theta: float
+    ) -> Callable[[], list[Array]] | None:
+        if not rows.is_complete or rows.n_items > _PROVED_ITEMS:
+            return None
+        own = self._cycles(rows, weights, center)
+        floor = own - _NEGLIGIBLE_LOSS / max(theta, 1e-300)
+        return lambda: _visit_blocks(
+            rows.order, weights, floor, lambda totals, _: theta * (totals - own)
+        )
+
+
+def _visit_blocks(
+    order: Array,
+    weights: Array,
+    floor: float,
+    visit: Callable[[Array, Fixed], T],
+    closed: float = 0.0,
+    fixed: Fixed = (),
+) -> list[T]:
+    """``visit`` the total cycles of each block of centres in which some may reach ``floor``.
 
     Fixing the centre's last item leaves the same problem on one item fewer. Once few items
-    remain, equal rows merge and all centres are scored at once.
+    remain, equal rows merge and all centres that end in the ``fixed`` items are scored at once.
     """
     k = order.shape[1]
     if k <= _DENSE_ITEMS:
         by_last = kernels.most_cycles(lex_index(order), weights, _contractions(k), k)
-        totals = closed + by_last[:, :k].T.ravel()
-        best = np.flatnonzero(totals >= max(totals.max(), floor) - tolerance)[:MAX_TIES]
-        return [(totals[i], all_orders(k)[i, ::-1]) for i in best]
+        return [visit(closed + by_last[:, :k].T.ravel(), fixed)]
 
-    def branch(items: slice) -> list[tuple[float, Array]]:
-        found = []
+    def branch(items: slice) -> list[T]:
+        visited = []
         for item in range(k)[items]:
             rest, gained = kernels.contract(order, weights, item)
-            if closed + gained + _cycle_bound(rest, weights) >= floor - tolerance:
-                for total, head in _most_cycles(rest, weights, closed + gained, floor, tolerance):
-                    found.append((total, np.append(head + (head >= item), item)))
-        top = max((total for total, _ in found), default=0.0)
-        return [entry for entry in found if entry[0] >= top - tolerance][:MAX_TIES]
+            if closed + gained + _cycle_bound(rest, weights) >= floor:
+                visited += _visit_blocks(
+                    rest, weights, floor, visit, closed + gained, (*fixed, item)
+                )
+        return visited
 
     branch_ns = factorial(k - 1) / factorial(_DENSE_ITEMS) * (3e5 + 30 * len(order))
     return [entry for part in map_slices(branch, k, branch_ns) for entry in part]

@@ -15,6 +15,7 @@ from rankmodels.data.rows import Rows
 from rankmodels.distances.base import Distance, draw_with
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_linear_order, good_linear_order
+from rankmodels.search.problem import AdditiveScore
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -88,3 +89,6 @@ class Kendall(Distance):
         if quick and rows.n_items > 12:
             return Optimum(good_linear_order(wins)[None], False)
         return best_linear_order(wins)
+
+    def additive_score(self, rows: Rows, weights: Array, theta: float) -> AdditiveScore | None:
+        return None if rows.scattered.any() else AdditiveScore(theta * rows.pair_counts(weights))

@@ -13,6 +13,7 @@ from rankmodels.data.rows import Rows, distinct_rows
 from rankmodels.distances.base import Distance
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_assignment
+from rankmodels.search.problem import AdditiveScore
 
 
 class AdditiveDistance(Distance):
@@ -44,8 +45,15 @@ class AdditiveDistance(Distance):
             within = within + self.log_matchings(ranks[first], positions, k, thetas)[inverse]
         return np.multiply.outer(self.measure(alone), -thetas) + within
 
-    def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
-        if not rows.is_complete:
-            return None
+    def _costs(self, rows: Rows, weights: Array) -> Array:
+        """``[item, place]``: the total distance that the item adds at that place of the centre."""
         gap = np.abs(np.subtract.outer(*[np.arange(rows.n_items, dtype=float)] * 2))
-        return best_assignment(rows.rank_counts(weights) @ (np.sign(gap) * gap**self.power))
+        return rows.rank_counts(weights) @ (np.sign(gap) * gap**self.power)
+
+    def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
+        return best_assignment(self._costs(rows, weights)) if rows.is_complete else None
+
+    def additive_score(self, rows: Rows, weights: Array, theta: float) -> AdditiveScore | None:
+        return (
+            AdditiveScore(cells=-theta * self._costs(rows, weights)) if rows.is_complete else None
+        )

@@ -16,6 +16,7 @@ from rankmodels.data.groups import Group
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import MAX_ITEMS, Rows
 from rankmodels.search.optimum import Optimum
+from rankmodels.search.problem import AdditiveScore
 
 
 def draw_with(
@@ -97,4 +98,14 @@ class Distance(ABC):
 
     def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
         """The centres that are best at every θ > 0, if these rows allow a direct search."""
+        return None
+
+    def additive_score(self, rows: Rows, weights: Array, theta: float) -> AdditiveScore | None:
+        """The log-likelihood of centres as a sum over their places, if it is one for these rows."""
+        return None
+
+    def listing(
+        self, rows: Rows, weights: Array, center: Array, theta: float
+    ) -> Callable[[], list[Array]] | None:
+        """A quick way to the gains on ``center`` of all the centres that matter, if there is one."""
         return None

@@ -12,6 +12,7 @@ import pandas as pd
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._types import Array, Labels, Seed
 from rankmodels.data.judges import JudgeData
+from rankmodels.data.multi import MultiRankings
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
 from rankmodels.distribution import generic, marginals, optimize, relabelling
@@ -171,10 +172,17 @@ class RankDistribution(Parametrized):
         return self
 
     def prepare_to_score(self, data: Any) -> tuple[Self, Any]:
-        """Like `prepare`; items of the model that the data lacks count as absent."""
+        """Like `prepare`; items that the data lacks are what its ``missing`` says a gap is."""
         require_rankings(data)
         if isinstance(data, Rankings) and set(data.items) < set(self.items or ()):
             data = data.over_items(self.items)
+        if isinstance(data, MultiRankings) and isinstance(self.items, dict):
+            wider = {
+                q: x
+                for q, x in self.items.items()
+                if q in data.items and set(data.items[q]) < set(x)
+            }
+            data = data.over_items(wider) if wider else data
         self.working_copy(data.items)
         return self.prepare(data)
 
@@ -283,6 +291,10 @@ class RankDistribution(Parametrized):
         """Continuous parameters that are no worse for the weighted rows."""
         return optimize.quasi_newton(self, payload, weights, max_iter=10).model
 
+    def payload_for(self, hook: str, rows: Any, payload: Any) -> Any:
+        """What to pass to `m_step` or `slope`: their defaults need the rows, whatever `e_step` gave."""
+        return rows if getattr(type(self), hook) is getattr(RankDistribution, hook) else payload
+
     def move(self, rows: Any, weights: Array, search: Search) -> Move:
         """Improve the centre on the true likelihood."""
         if self.center_name not in self.free:
@@ -306,7 +318,8 @@ class RankDistribution(Parametrized):
     def score(self, rows: Any, weights: Array) -> tuple[float, Array]:
         """The objective and its gradient."""
         log_p, payload = self.e_step(rows)
-        return weighted_sum(weights, log_p) + self.log_prior(), self.slope(payload, weights)
+        gradient = self.slope(self.payload_for("slope", rows, payload), weights)
+        return weighted_sum(weights, log_p) + self.log_prior(), gradient
 
     def information(self, rows: Any, weights: Array) -> Array | None:
         """Minus the Hessian of a concave objective, if there is a formula for it."""

@@ -28,7 +28,7 @@ from rankmodels.distribution.completions import REPLICATES, Estimate, log_mean
 from rankmodels.distribution.domains import LARGE
 from rankmodels.distribution.family import Family
 from rankmodels.distribution.marginals import Law
-from rankmodels.search.problem import AdditiveScore, CenterProblem
+from rankmodels.search.problem import CenterProblem
 
 # Replicates that give a known error as their standard error.
 _UNIT_ERROR = np.resize([1.0, -1.0], REPLICATES) * (REPLICATES - 1) ** 0.5
@@ -179,14 +179,12 @@ class CenteredModel(RankDistribution):
             score,
             cost_ns,
             float(weights @ rows.log_uniform),
-            self.additive_score(rows, weights, t),
-            family.swaps_help(),
-            partial(family.move_gains, rows, weights, center, t) if estimates_gains else None,
-            is_simulated,
+            by_swaps=family.swaps_help(),
+            move_gains=partial(family.move_gains, rows, weights, center, t)
+            if estimates_gains
+            else None,
+            is_simulated=is_simulated,
         )
-
-    def additive_score(self, rows: Rows, weights: Array, t: float) -> AdditiveScore | None:
-        return None
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
         n, k = present.shape

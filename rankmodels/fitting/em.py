@@ -42,7 +42,11 @@ def _accelerated(
     def visit(at: RankDistribution) -> _Point:
         checkpoint()
         log_p, payload = at.e_step(rows)
-        return _Point(at, weighted_sum(weights, log_p) + at.log_prior(), payload)
+        return _Point(
+            at,
+            weighted_sum(weights, log_p) + at.log_prior(),
+            at.payload_for("m_step", rows, payload),
+        )
 
     here, total = visit(model), weights.sum()
     trace, longest, vector, bounds = [here.value], 16.0, model.vector(), None

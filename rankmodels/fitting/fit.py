@@ -44,7 +44,7 @@ def fit(
     n_candidates : int, optional
         How many rankings that search tries. By default, all that are frequent enough.
     n_starts : int, optional
-        By default 1, or for a mixture a number that grows with its components.
+        By default 1, or more where there can be several peaks, as in a mixture.
     max_iter : int
         A run that reaches it has not converged.
     warn : bool

@@ -44,7 +44,7 @@ def summed(sums: CenterSums, wald: pd.DataFrame, z: float) -> pd.DataFrame:
         elif len(vector) and all(isinstance(domain, Concentration) for domain in domains):
             for entry in np.flatnonzero(table.loc[names, "lower"].isna()).tolist():
                 table.loc[names[entry]] = _given_the_rest(fitted.leaf, entry, z)
-            uniform = model.with_vector(0 * vector).report()
+            uniform = model.with_vector(np.zeros(len(vector))).report()
             share = _share_kept(fitted, np.minimum(vector, LARGE), z)
             table.loc[names, "lower"] = uniform + share * (table.loc[names, "lower"] - uniform)
     return table

@@ -47,7 +47,7 @@ class FitResult:
     >>> result = rm.fit(rm.Mallows(), rm.datasets.load("rugby"))
     >>> result.to_frame().round(3)
            estimate  std_err  lower  upper
-    theta     0.512    0.165  0.189  0.836
+    theta     0.512    0.165  0.103   0.83
     """
 
     def __init__(
@@ -112,10 +112,11 @@ class FitResult:
     def bic(self) -> float:
         """``-2 log(Σ L(μ) / m!) + d log(n)``, for d continuous parameters and n judges.
 
-        A certain centre costs ``2 log m!``, and a vague one less.
+        A certain centre costs ``2 log m!``, and a vague one less. Judges who order nothing are not
+        counted.
         """
         summed = self.llf - self.center_sums.cost
-        return -2 * summed + math.log(self.nobs) * len(self.fitted.vector())
+        return -2 * summed + math.log(self.data.n_informative or 1) * len(self.fitted.vector())
 
     @property
     def aic_se(self) -> float:
@@ -243,7 +244,7 @@ class FitResult:
         >>> rm.fit(rm.PlackettLuce(), rm.datasets.load("rugby")).wald_test_terms().round(3)
               statistic  df  pvalue
         term
-        item      9.575   3   0.023
+        item      9.743   3   0.021
         """
         tests, identity = {}, pd.DataFrame(np.eye(len(self.params)), self.params.index)
         for path, leaf in self.fitted.leaves():

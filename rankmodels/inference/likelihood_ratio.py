@@ -58,7 +58,7 @@ def likelihood_ratio_test(
     --------
     >>> data = rm.datasets.load("rugby")
     >>> likelihood_ratio_test(rm.fit(rm.Uniform(), data), rm.fit(rm.PlackettLuce(), data))
-    Likelihood ratio: statistic = 10.21, pvalue = 0.01687, df = 3
+    Likelihood ratio: statistic = 10.4, pvalue = 0.01546, df = 3
     """
     from scipy.stats import chi2
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,11 +18,12 @@ from rankmodels.distribution import completions, generic, optimize
 from rankmodels.distribution.base import Move, RankDistribution, Search
 from rankmodels.distribution.centered import place_by_center
 from rankmodels.distribution.completions import Estimate
-from rankmodels.distribution.domains import Center, Concentrations, Domain
+from rankmodels.distribution.domains import LARGE, Center, Concentrations, Domain
 from rankmodels.models import stages
 from rankmodels.search import local
 from rankmodels.search.optimum import MAX_TIES, Optimum, tolerance
 from rankmodels.search.ordering import best_by_stages, subset_members
+from rankmodels.search.problem import AdditiveScore, CenterProblem
 
 _PROVED_KENDALL_ITEMS = 14
 _LISTING_NS = 2e8
@@ -262,6 +264,32 @@ class GeneralizedMallows(RankDistribution):
             if model.objective(rows, weights) < self.objective(rows, weights):
                 return Move(self)
         return Move(model, optimum.proved, optimum.centers, settled=True)
+
+    def has_one_maximum(self, rows: Rows) -> bool:
+        """Complete rows make an exponential family."""
+        return rows.is_complete
+
+    def n_starts(self, rows: Rows) -> int:
+        return super().n_starts(rows) if rows.scattered.any() else 1
+
+    def center_problem(self, rows: Rows, weights: Array) -> CenterProblem:
+        theta = np.minimum(self._theta(), LARGE)
+        problem = replace(
+            super().center_problem(rows, weights), by_swaps=self.distance != "kendall"
+        )
+        if not rows.is_complete or self.distance == "cayley":
+            return problem
+        if self.distance == "kendall":
+            score = AdditiveScore(pairs=-rows.pair_counts(weights).T, stages=theta)
+        else:
+            score = AdditiveScore(cells=rows.rank_counts(weights) * theta)
+        constant = (problem.score(problem.center[None]) - score(problem.center[None]))[0]
+        return replace(
+            problem,
+            score=lambda centers: score(centers) + constant,
+            cost_ns=5.0 * self.n_items**2,
+            additive=score,
+        )
 
     def _best_kendall_centers(self, rows: Rows, weights: Array) -> Optimum:
         """A stage's likelihood, at its best θ, depends only on its item and the set after it."""

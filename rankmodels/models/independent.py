@@ -168,7 +168,10 @@ class Independent(Composite):
     def m_step(self, payload: Any, weights: Array) -> Self:
         rows, payloads = payload
         each = zip(self._each(rows, weights), payloads, strict=True)
-        return self.with_parts(part.m_step(own, w) for (part, _, w), own in each)
+        return self.with_parts(
+            part.m_step(part.payload_for("m_step", answers, own), w)
+            for (part, answers, w), own in each
+        )
 
     def move(self, rows: MultiRows, weights: Array, search: Search) -> Move:
         moves = [part.move(own, w, search) for part, own, w in self._each(rows, weights)]
@@ -184,7 +187,12 @@ class Independent(Composite):
     def slope(self, payload: Any, weights: Array) -> Array:
         rows, payloads = payload
         each = zip(self._each(rows, weights), payloads, strict=True)
-        return np.concatenate([part.slope(own, w) for (part, _, w), own in each])
+        return np.concatenate(
+            [
+                part.slope(part.payload_for("slope", answers, own), w)
+                for (part, answers, w), own in each
+            ]
+        )
 
     def arranged(self) -> Self:
         return self.with_parts(part.arranged() for part in self.parts)

@@ -189,6 +189,9 @@ class RankOrderedLogit(LuceSearch):
         layout = super().layout()
         return layout._replace(names=self.design.names[: len(layout.names)])
 
+    def terms(self) -> dict[str, list[str]]:
+        return self.design.terms if self.free else {}
+
     def predict(self, judge_attributes: pd.DataFrame | None = None) -> pd.DataFrame:
         """Each judge's worths, which are the chances of being ranked first. By default for the
         judges of the fit. `for_judge` gives one judge's whole distribution.

@@ -1,7 +1,7 @@
 """Mallows models."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, permutations
 from typing import ClassVar
@@ -12,13 +12,12 @@ from rankmodels import distances
 from rankmodels._types import Array
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
-from rankmodels.distances.additive import AdditiveDistance
 from rankmodels.distances.base import Distance
 from rankmodels.distribution.centered import CenteredModel
-from rankmodels.distribution.domains import Center, Concentration, Domain
+from rankmodels.distribution.domains import LARGE, Center, Concentration, Domain
 from rankmodels.distribution.family import Family
 from rankmodels.search.optimum import Optimum
-from rankmodels.search.problem import AdditiveScore
+from rankmodels.search.problem import CenterProblem
 
 _LAW_BUDGET_NS = 5e9
 
@@ -146,13 +145,11 @@ class Mallows(CenteredModel):
     def name(self) -> str:
         return f"Mallows ({self.distance})"
 
-    def additive_score(self, rows: Rows, weights: Array, t: float) -> AdditiveScore | None:
-        distance = self.family.distance
-        if self.distance == "kendall" and not rows.scattered.any():
-            return AdditiveScore(pairs=t * rows.pair_counts(weights))
-        if isinstance(distance, AdditiveDistance) and rows.is_complete:
-            gap = np.abs(np.subtract.outer(*[np.arange(rows.n_items, dtype=float)] * 2))
-            return AdditiveScore(
-                cells=-t * rows.rank_counts(weights) @ (np.sign(gap) * gap**distance.power)
-            )
-        return None
+    def center_problem(self, rows: Rows, weights: Array) -> CenterProblem:
+        problem, distance = super().center_problem(rows, weights), self.family.distance
+        theta = min(self.values["theta"], LARGE)
+        return replace(
+            problem,
+            additive=distance.additive_score(rows, weights, theta),
+            listing=distance.listing(rows, weights, problem.center, theta),
+        )

@@ -216,13 +216,14 @@ class Mixture(Composite):
     def e_step(self, rows: Any) -> tuple[Array, Any]:
         steps = [part.e_step(rows) for part in self.parts]
         log_p, shares = posterior(np.array([own for own, _ in steps]), self.shares())
-        return log_p, (shares, [payload for _, payload in steps])
+        return log_p, (rows, shares, [payload for _, payload in steps])
 
     def m_step(self, payload: Any, weights: Array) -> Self:
-        shares, payloads = payload
+        rows, shares, payloads = payload
         split = shares * weights
         parts = (
-            part.m_step(own, w) for part, own, w in zip(self.parts, payloads, split, strict=True)
+            part.m_step(part.payload_for("m_step", rows, own), w)
+            for part, own, w in zip(self.parts, payloads, split, strict=True)
         )
         return self.with_shares(split.sum(axis=1)).with_parts(parts)
 
@@ -241,11 +242,16 @@ class Mixture(Composite):
         return Move(model, len(moves) == 1 and moves[0].proved, None, moves[0].n_candidates)
 
     def slope(self, payload: Any, weights: Array) -> Array:
-        shares, payloads = payload
+        rows, shares, payloads = payload
         split = shares * weights
         own = (split.sum(axis=1) - weights.sum() * self.shares())[1:] if self.free else []
         each = zip(self.parts, payloads, split, strict=True)
-        return np.concatenate([own, *(part.slope(given, w) for part, given, w in each)])
+        return np.concatenate(
+            [
+                own,
+                *(part.slope(part.payload_for("slope", rows, given), w) for part, given, w in each),
+            ]
+        )
 
     def _reordered(self, order: Array) -> Self:
         return self.replace(proportions=self.shares()[order]).with_parts(

@@ -79,6 +79,10 @@ class PlackettLuce(LuceSearch):
         if self.free and not self.prior:
             luce_maximum.require_connected(self.items, rows, weights)
 
+    def terms(self) -> dict[str, list[str]]:
+        """The log-worths add up to 0, so one of them follows from the rest."""
+        return {"item": self.layout().names[1:]} if len(self.vector()) else {}
+
     def changed(self, change: Change, rows: Rows, rng: np.random.Generator) -> Self:
         return self._with_logs(change(np.log(self.values["worth"]), rng))
 

@@ -47,6 +47,8 @@ class CenterProblem:
         The log-likelihood under the uniform distribution.
     additive
         The same score as a sum over places, if it is one.
+    listing
+        Gives, in blocks, the gains on ``center`` of all centres but those that are hopeless.
     by_swaps
         Whether a swap of two items, rather than a move of one, is a short step.
     move_gains
@@ -60,6 +62,7 @@ class CenterProblem:
     cost_ns: float
     uniform_score: float
     additive: AdditiveScore | None = None
+    listing: Callable[[], list[Array]] | None = None
     by_swaps: bool = False
     move_gains: Callable[[], Array] | None = None
     is_simulated: bool = False

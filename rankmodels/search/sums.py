@@ -57,8 +57,14 @@ def sum_over_centers(problem: CenterProblem) -> CenterSum:
     m = len(problem.center)
     if problem.additive is not None and m <= RECURSION_ITEMS:
         return _by_recursion(problem.additive, problem.center)
+    if problem.listing is not None:
+        return _of_gains(problem.listing())
     if m <= TABLE_ITEMS and not problem.is_simulated:
-        return _by_listing(problem)
+        centers = all_orders(m)
+        scores = problem.score(centers)
+        return _of_gains(
+            [scores[scores > -np.inf] - scores[(centers == problem.center).all(axis=1)]]
+        )
     # The shortfall is at most the entropy of the centres' shares.
     return _by_particles(problem) or CenterSum(0.0, math.lgamma(m + 1), "bound")
 
@@ -73,15 +79,13 @@ def _by_recursion(score: AdditiveScore, center: Array) -> CenterSum:
     return CenterSum(float(log_sum + missed * (missed > 1e-12 * abs(best))), shortfall)
 
 
-def _by_listing(problem: CenterProblem) -> CenterSum:
-    centers = all_orders(len(problem.center))
-    scores = problem.score(centers)
-    gains = scores[scores > -np.inf] - scores[(centers == problem.center).all(axis=1)]
-    losses = gains.max() - gains
-    weights = np.exp(-losses)
-    return CenterSum(
-        float(gains.max() + np.log(weights.sum())), float(np.average(losses, weights=weights))
-    )
+def _of_gains(blocks: list[Array]) -> CenterSum:
+    top, total, weighted_loss = max(gains.max() for gains in blocks), 0.0, 0.0
+    for gains in blocks:
+        losses = np.minimum(top - gains, 700.0)  # exp is slow where it underflows
+        weights = np.exp(-losses)
+        total, weighted_loss = total + weights.sum(), weighted_loss + weights @ losses
+    return CenterSum(float(top + np.log(total)), float(weighted_loss / total))
 
 
 def additive_steps(score: AdditiveScore | None) -> particles.Steps | None:
