@@ -109,7 +109,7 @@ class PlackettLuce(LuceSearch):
     def start(self, rows: Rows, weights: Array) -> Self:
         # Relative to an item that the data hardly places, the others' differences lose digits.
         layout = LuceRows.of(rows)
-        baseline = int(layout.wins(weights[layout.source]).argmax())
+        baseline = int(layout.wins(np.ones(len(layout.source))).argmax())
         return super().start(rows, weights).copy_with(baseline=baseline)
 
     def vector(self) -> Array:
