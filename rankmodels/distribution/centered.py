@@ -107,9 +107,10 @@ class CenteredModel(RankDistribution):
         return now, (rows, (log_p[:, 1] - now) / step)
 
     def m_step(self, payload: Any, weights: Array) -> Self:
-        if payload is None:
+        if payload is None or not weights.any():
             return self
         rows, slopes = payload
+        weights = weights / weights.max()  # subnormal weights would lose their digits in products
         sizes, slope = judges_by_size(rows, weights), weighted_sum(weights, slopes)
         t = self.family.em_update(sizes, self.n_items, self._t(), slope) if sizes else 0.0
         return self.replace(**{self.concentration: min(max(t, 0.0), LARGE)})
