@@ -149,6 +149,9 @@ class Family(ABC):
         """The t at which d's mean equals its posterior mean, which is the mean at t less ``slope``."""
         from scipy.optimize import brentq
 
+        # Per judge, since the weights of a nearly empty cluster underflow in products.
+        total = sum(weight for _, weight in sizes)
+        sizes, slope = [(k, weight / total) for k, weight in sizes], slope / total
         means: dict[float, float] = {}
 
         def mean(at: float) -> float:
@@ -159,7 +162,7 @@ class Family(ABC):
             return means[at]
 
         current = mean(t)
-        if abs(slope) <= 1e-8 * current:
+        if abs(slope) <= 1e-8 * abs(current):
             return t
         target, near, reach = (
             current - slope,
@@ -168,7 +171,7 @@ class Family(ABC):
         )
         while True:
             far = min(max(t + math.copysign(reach, slope), 0.0), LARGE)
-            if (mean(far) - target) * slope <= 0:
+            if (mean(far) - target) * np.sign(slope) <= 0:
                 return brentq(lambda at: mean(at) - target, near, far, xtol=1e-9 * self.scale(m))
             if far in (0.0, LARGE):
                 return far
