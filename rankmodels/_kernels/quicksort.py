@@ -85,6 +85,23 @@ def log_quicksort(relative: Array, right: Array, wrong: Array) -> Array:
 
 
 @kernel
+def log_leading_pivots(ranks: Array, p: float, q: float) -> Array:
+    """``[first, pivot]``: the log chance that the pivot splits the items from first on as in the
+    row, and that those ahead of it then sort as in the row.
+    """
+    k = len(ranks)
+    digits, shifts, terms = np.empty((4, k, k)), np.empty((4, k, k), np.int64), np.empty(k)
+    _inside(ranks, p, q, digits, shifts, terms)
+    out = np.empty((k, k))
+    for pivot in range(k):
+        for first in range(pivot + 1):
+            value = digits[_LEFT, first, pivot] * digits[_RIGHT_WINS, k - 1, pivot]
+            shift = shifts[_LEFT, first, pivot] + shifts[_RIGHT_WINS, k - 1, pivot]
+            out[first, pivot] = np.log(value) + shift * np.log(_TINY)
+    return out
+
+
+@kernel
 def quicksort_move_gains(
     ranks: Array, weights: Array, m: int, p: float, n_draws: int, seeds: Array
 ) -> Array:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rankmodels._kernels.jit import kernel
+from rankmodels._kernels.jit import inlined, kernel
 from rankmodels._kernels.lanes import count_bits
 from rankmodels._kernels.streams import uniform_at
 from rankmodels._types import Array
@@ -22,6 +22,14 @@ def _first_above(values: Array, length: int, value: int) -> int:
     return low
 
 
+@inlined
+def _dealt(tops: int, rank: int) -> int:
+    """The tops of the piles, as the bits of one word, after one more item."""
+    bit = 1 << rank
+    above = tops & -bit
+    return tops ^ ((above & -above) | bit)
+
+
 @kernel
 def ulam_distances(relative: Array) -> Array:
     """The number of items outside a longest increasing subsequence, by patience sorting."""
@@ -30,10 +38,8 @@ def ulam_distances(relative: Array) -> Array:
     for row in range(n):
         piles = 0
         if k < 63:
-            for i in range(k):  # the tops of the piles are the bits of one word
-                bit = 1 << relative[row, i]
-                above = piles & -bit
-                piles ^= (above & -above) | bit
+            for i in range(k):
+                piles = _dealt(piles, relative[row, i])
             piles = count_bits(piles)
         else:
             for i in range(k):
@@ -171,3 +177,48 @@ def first_row_factors(seeds: Array, m: int) -> Array:
                     break
                 i += 1
     return factors
+
+
+@kernel
+def tail_sums(k: int, theta: float) -> Array:
+    """``Σ exp(-θ · piles joined)`` over the orders in which patience sorting may deal the rest.
+
+    The index is a word of up to k bits under a leading 1. From the lowest rank up, it has a 1 for
+    each item still to deal and a 0 for each top of a pile; nothing else affects what follows.
+    """
+    sums, price = np.ones(2 << k), math.exp(-theta)
+    for length in range(1, k + 1):
+        lead = 1 << length
+        for word in range(lead, 2 * lead):
+            if not word & 1:  # no item can join a pile whose top is below them all
+                sums[word] = sums[word >> 1]
+                continue
+            total, waiting = 0.0, word ^ lead
+            while waiting:
+                item = waiting & -waiting
+                waiting ^= item
+                tops, dealt = ~word & (lead - item), word ^ item
+                if tops:
+                    below = (tops & -tops) - 1
+                    total += price * sums[(dealt & below) | (dealt >> 1 & ~below)]
+                else:
+                    total += sums[dealt]
+            sums[word] = total
+    return sums
+
+
+@kernel
+def deal_listed(relative: Array, n_listed: int) -> tuple[Array, Array]:
+    """How many of each row's first items join a pile, and its word in `tail_sums` after them."""
+    n, k = relative.shape
+    joined, words = np.empty(n, np.int64), np.empty(n, np.int64)
+    for row in range(n):
+        tops, waiting = 0, (1 << k) - 1
+        for i in range(n_listed):
+            tops, waiting = _dealt(tops, relative[row, i]), waiting ^ (1 << relative[row, i])
+        word = 1
+        for rank in range(k - 1, -1, -1):
+            if (tops | waiting) >> rank & 1:
+                word = 2 * word + (waiting >> rank & 1)
+        joined[row], words[row] = n_listed - count_bits(tops), word
+    return joined, words
