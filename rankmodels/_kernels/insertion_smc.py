@@ -70,11 +70,17 @@ def _look_ahead(
             log_guess += np.log(judged[i, i + 1])  # any sort compares the row's neighbours
             judged[i, i + 1] = 1.0
     belief, message = _arrival_beliefs(judged, group if linear else group[:0])
+    # A tied item is expected halfway between its place in the row and the middle of its tie.
+    place = (np.arange(k) + group + (np.bincount(group)[group] - 1) / 2) / 2
     for j in range(k):
         for i in range(group[j]):
             chance, guess = judged[i, j], 1.0
             if chance < likelier:
-                met = _chance_first(belief, message, i, j) if linear else min(1.0, 1.2 / (j - i))
+                met = (
+                    _chance_first(belief, message, i, j)
+                    if linear
+                    else min(1.0, 1.2 / (place[j] - place[i]))
+                )
                 guess = 1 - met + met * chance
             log_guess += np.log(guess)
             if linear:
@@ -87,15 +93,40 @@ def _look_ahead(
 
 
 @inlined
+def _lands_within(
+    paths: Array, a: int, j: int, judged: Array, low: int, high: int, first: int, last: int
+) -> float:
+    """The chance that j's binary search among places low to high ends from first to last."""
+    chance, probe = 1.0, (low + high) // 2
+    while low < high and not first <= probe < last:
+        if last <= probe:
+            chance, high = chance * judged[j, paths[a, _LIST, probe]], probe
+        else:
+            chance, low = chance * judged[paths[a, _LIST, probe], j], probe + 1
+        probe = (low + high) // 2
+    if low == high:
+        return chance if first <= low <= last else 0.0
+    # Either way may end within the range. Each is followed to that end of the range.
+    total, split = 0.0, paths[a, _LIST, probe]
+    for ahead in (True, False):
+        reach = judged[j, split] if ahead else judged[split, j]
+        start, stop = (low, probe) if ahead else (probe + 1, high)
+        while start < first or stop > last:
+            middle = (start + stop) // 2
+            rival = paths[a, _LIST, middle]
+            if middle < first or (not ahead and middle < last):
+                total += 0.0 if ahead else reach * judged[j, rival]
+                reach, start = reach * judged[rival, j], middle + 1
+            else:
+                total += reach * judged[rival, j] if ahead else 0.0
+                reach, stop = reach * judged[j, rival], middle
+        total += reach
+    return chance * total
+
+
+@inlined
 def _weigh_stops(
-    reals: Array,
-    paths: Array,
-    a: int,
-    size: int,
-    group: Array,
-    judged: Array,
-    compared: Array,
-    linear: bool,
+    reals: Array, paths: Array, a: int, size: int, group: Array, judged: Array, linear: bool
 ) -> None:
     """Update each waiting item's chance of stopping in its block, after the latest arrival."""
     k = len(group)
@@ -109,6 +140,7 @@ def _weigh_stops(
         while at < size and paths[a, _LIST, at] <= last:
             at += 1
         following = paths[a, _LIST, at] if at < size else k
+    start = at
     for j in range(last, first - 1, -1):
         while at > 0 and group[paths[a, _LIST, at - 1]] > group[j]:
             at -= 1
@@ -117,18 +149,23 @@ def _weigh_stops(
         if linear:
             chance = 1 - reals[a, _THROUGH, j] + reals[a, _THROUGH, j] * judged[j, following]
         elif reals[a, _APPEAL, j] > 0:
-            for turn in range(size):
-                other = compared[size + 1, at, turn]
-                if other < 0:
-                    break
-                rival = paths[a, _LIST, other - (other > at)]
-                chance *= judged[min(j, rival), max(j, rival)]
+            while start > 0 and group[paths[a, _LIST, start - 1]] >= group[j]:
+                start -= 1
+            chance = _lands_within(paths, a, j, judged, 0, size, start, at)
         reals[a, _STOP, j] = chance
 
 
 @inlined
 def _insert(
-    reals: Array, paths: Array, a: int, size: int, j: int, group: Array, judged: Array, u: float
+    reals: Array,
+    paths: Array,
+    a: int,
+    size: int,
+    j: int,
+    group: Array,
+    judged: Array,
+    linear: bool,
+    u: float,
 ) -> None:
     """Put j in its block, at a place drawn given that it stops there."""
     k = len(group)
@@ -138,13 +175,23 @@ def _insert(
     end = at
     while end < size and group[paths[a, _LIST, end]] == group[j]:
         end += 1
-    overshoot = reals[a, _THROUGH, j] * (1 - judged[j, paths[a, _LIST, end] if end < size else k])
-    target, passing = overshoot + u * (1 - overshoot), 1.0
-    while at < end:
-        passing *= judged[paths[a, _LIST, at], j]
-        if passing <= target:
-            break
-        at += 1
+    if linear:
+        following = paths[a, _LIST, end] if end < size else k
+        overshoot = reals[a, _THROUGH, j] * (1 - judged[j, following])
+        target, passing = overshoot + u * (1 - overshoot), 1.0
+        while at < end:
+            passing *= judged[paths[a, _LIST, at], j]
+            if passing <= target:
+                break
+            at += 1
+    else:
+        first, target = at, u * reals[a, _STOP, j]
+        while at < end:
+            middle = (at + end) // 2
+            if _lands_within(paths, a, j, judged, 0, size, first, middle) > target:
+                end = middle
+            else:
+                at = middle + 1
     for i in range(size, at, -1):
         paths[a, _LIST, i] = paths[a, _LIST, i - 1]
     paths[a, _LIST, at], paths[a, _ARRIVED, size], paths[a, _PLACE, size] = j, j, at
@@ -156,14 +203,7 @@ def _insert(
 
 @kernel
 def _run(
-    ranks: Array,
-    group: Array,
-    p: float,
-    compared: Array,
-    linear: bool,
-    n: int,
-    islands: int,
-    seed: int,
+    ranks: Array, group: Array, p: float, linear: bool, n: int, islands: int, seed: int
 ) -> tuple[Array, Array]:
     """Independent islands of n particles: their paths, and log weights that sum to P(row)."""
     k = len(ranks)
@@ -180,7 +220,7 @@ def _run(
         for size in range(k):
             mass, squares = 0.0, 0.0
             for a in range(n):
-                _weigh_stops(reals, paths, a, size, group, judged, compared, linear)
+                _weigh_stops(reals, paths, a, size, group, judged, linear)
                 total = 0.0
                 for j in range(k):
                     total += reals[a, _APPEAL, j] * reals[a, _STOP, j]
@@ -216,7 +256,15 @@ def _run(
                     target -= reals[a, _APPEAL, i] * reals[a, _STOP, i]
                     j += target >= 0
                 _insert(
-                    reals, paths, a, size, j, group, judged, uniform_at(stream, counter + n + a)
+                    reals,
+                    paths,
+                    a,
+                    size,
+                    j,
+                    group,
+                    judged,
+                    linear,
+                    uniform_at(stream, counter + n + a),
                 )
                 reals[a, _APPEAL, j] = 0.0
                 for i in range(k):
@@ -263,7 +311,7 @@ def simulate(
     out = np.empty((3, len(relative), islands, n))
     listed, pairs = np.empty(k, np.int64), np.empty((k * k, 2), np.int64)
     for row in range(len(relative)):
-        paths, log_weights = _run(relative[row], group, p, compared, linear, n, islands, seeds[row])
+        paths, log_weights = _run(relative[row], group, p, linear, n, islands, seeds[row])
         for island in range(islands):
             for a in range(n):
                 count, good = _replay(paths[island, a], relative[row], compared, listed, pairs), 0
@@ -292,9 +340,7 @@ def insertion_move_gains(
     gains, expected, ratio = np.zeros((m, m)), np.zeros((m, m)), np.ones((m, m))
     listed, pairs = np.empty(k, np.int64), np.empty((k * k, 2), np.int64)
     for row in range(len(ranks)):
-        paths, log_weights = _run(
-            ranks[row], group, p, compared, linear, n, np.int64(1), seeds[row]
-        )
+        paths, log_weights = _run(ranks[row], group, p, linear, n, np.int64(1), seeds[row])
         top, mass = -np.inf, 0.0
         for a in range(n):
             top = max(top, log_weights[0, a])

@@ -9,9 +9,11 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from rankmodels._kernels import cayley as kernels
+from rankmodels._kernels.cayley_ties import join_paths
 from rankmodels._kernels.kendall import row_sums
 from rankmodels._kernels.permutations import all_orders, lex_index
-from rankmodels._threads import map_slices
+from rankmodels._kernels.streams import row_seeds
+from rankmodels._threads import map_rows, map_slices
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -27,6 +29,7 @@ _NEGLIGIBLE_LOSS = 30.0
 
 T = TypeVar("T")
 Fixed: TypeAlias = tuple[int, ...]
+_JOININGS = 512
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -34,6 +37,26 @@ def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
     k = len(thetas)
     stay = 1 / (1 + np.arange(k)[::-1] * np.exp(-thetas))
     return draw_with(kernels.sample_transpositions, n, rng, 3 * k, stay)
+
+
+def joining_cost_ns(group: Group) -> float:
+    return 10.0 * _JOININGS * sum(map(len, groups.ties(group)))
+
+
+def simulate_ties(relative: Array, group: Group, theta: Array, replicates: int) -> Array:
+    """Per row, side by side: replicates of ``log Σ exp(-θ · terms)`` over the orders within several
+    ties, and the terms' means. ``theta`` has a value for each rank, or for each row and rank.
+    """
+    labels, relative = groups.as_array(group), groups.sort_within(relative, group)
+    free = np.bincount(labels)[labels] > 1
+
+    def work(part: slice) -> Array:
+        rows, own = relative[part], np.broadcast_to(theta, relative.shape)[part].copy()
+        settled, draws = kernels.open_paths(rows, free)[0], _JOININGS // replicates
+        logs, means = join_paths(rows, labels, free, own, draws, replicates, row_seeds(rows))
+        return np.hstack([logs - (settled * own).sum(axis=1, keepdims=True), settled + means])
+
+    return map_rows(work, len(relative), joining_cost_ns(group))
 
 
 class Cayley(Distance):

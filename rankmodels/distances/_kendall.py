@@ -1,5 +1,8 @@
 """Kendall's distance."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from rankmodels._kernels.kendall import (
@@ -8,6 +11,7 @@ from rankmodels._kernels.kendall import (
     row_sums,
     sample_inversions,
 )
+from rankmodels._kernels.kendall_scattered import sum_over_runs
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -17,6 +21,8 @@ from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_linear_order, good_linear_order
 from rankmodels.search.problem import AdditiveScore
 
+_MOST_STATES = 2**15
+
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
     """Relative orders in which rank r follows v later ranks with chance ∝ exp(-θ_r v)."""
@@ -24,6 +30,24 @@ def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
     cdf = np.cumsum(np.exp(-np.outer(thetas, np.arange(k))), axis=1)
     cdf /= np.fliplr(cdf).diagonal()[:, None]
     return draw_with(sample_inversions, n, rng, 2 * k + 0.1 * k * k, cdf)
+
+
+@lru_cache(4096)
+def _runs(group: Group) -> tuple[Array, Array]:
+    """The starts and sizes of the runs of positions that a scattered group fills."""
+    labels, blocks = groups.as_array(group), groups.as_array(groups.blocks(group))
+    return np.unique(blocks[np.isin(labels, labels[labels != blocks])], return_counts=True)
+
+
+@lru_cache(4096)
+def _n_states(group: Group) -> int:
+    return math.prod((_runs(group)[1] + 1).tolist())
+
+
+def sum_scattered(relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
+    """``log Σ exp(-θ · terms)`` over a pattern with a scattered group, and the terms' means."""
+    blocks, theta = groups.as_array(groups.blocks(group)), np.broadcast_to(theta, relative.shape)
+    return sum_over_runs(relative, blocks, *_runs(group), theta.copy())
 
 
 class Kendall(Distance):
@@ -51,9 +75,11 @@ class Kendall(Distance):
         return min(1.0, 8 / k)
 
     def summable(self, group: Group) -> Group:
-        return groups.blocks(group)
+        return group if _n_states(group) <= _MOST_STATES else groups.blocks(group)
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
+        if groups.blocks(group) != group:
+            return np.column_stack([sum_scattered(relative, group, theta)[0] for theta in thetas])
         total = np.multiply.outer(-thetas, self._between_blocks(relative, group)).T
         for positions in groups.ties(group):
             total += self.log_normalizer(len(positions), thetas)
@@ -61,6 +87,8 @@ class Kendall(Distance):
 
     def cost_ns(self, group: Group) -> float:
         k = len(group)
+        if groups.blocks(group) != group:
+            return 20.0 * len(_runs(group)[0]) * (_n_states(group) + k * k / 10)
         return 2.0 * k if k < 64 else 2.0 * k + 0.1 * sum(group)
 
     def rank_law(self, k: int, theta: float) -> Array:

@@ -9,9 +9,12 @@ from rankmodels._kernels import ulam as kernels
 from rankmodels._kernels.streams import draw_seeds
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
-from rankmodels.distances.base import Distance, draw_with
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.distances.base import Distance, draw_with, tail_only
 
 EXACT_ITEMS = 60
+_TAIL_ITEMS = 18
 _BATCHES, _DRAWS = 16, 2000
 
 
@@ -31,6 +34,19 @@ class Ulam(Distance):
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         return np.logaddexp.reduce(_log_counts(k)[0] - thetas[:, None] * np.arange(k), axis=1)
 
+    def summable(self, group: Group) -> Group:
+        return tail_only(group) if len(group) <= _TAIL_ITEMS else groups.untied(len(group))
+
+    def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
+        if not groups.ties(group):
+            return super().log_sum(relative, group, thetas)
+        joined, words = kernels.deal_listed(relative, group[-1])
+        tails = np.column_stack([_tail_sums(len(group), theta)[words] for theta in thetas.tolist()])
+        return np.log(tails) - np.multiply.outer(joined, thetas)
+
+    def cost_ns(self, group: Group) -> float:
+        return (8.0 if groups.ties(group) else 3.0) * len(group)
+
     def normalizer_error(self, k: int, theta: float) -> float:
         if k <= EXACT_ITEMS:
             return 0.0
@@ -48,6 +64,9 @@ class Ulam(Distance):
         which = rng.permutation(np.repeat(np.arange(len(used)), counts[used]))
         shapes = kernels.nth_shapes(k, used)
         return draw_with(kernels.sample_shaped, n, rng, 60 * k, shapes, per_draw=which)
+
+
+_tail_sums = lru_cache(16)(kernels.tail_sums)
 
 
 @lru_cache(4)

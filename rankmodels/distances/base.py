@@ -19,6 +19,12 @@ from rankmodels.search.optimum import Optimum
 from rankmodels.search.problem import AdditiveScore
 
 
+def tail_only(group: Group) -> Group:
+    """The pattern with no tie but the run of positions that ends it."""
+    start = groups.blocks(group)[-1]
+    return (*range(start), *[start] * (len(group) - start))
+
+
 def draw_with(
     sampler: Callable[..., Array],
     n: int,

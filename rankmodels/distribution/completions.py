@@ -13,20 +13,30 @@ from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
-from rankmodels.distances import kendall
+from rankmodels.distribution import guides
+from rankmodels.distribution.guides import KENDALL, REPLICATES, Guide
+from rankmodels.errors import FitError
 
 MAX_LISTED = 40_320
-REPLICATES = 16
 _ROW_BUDGET_NS = 5e6
-_GUIDES = np.array([0.0, 0.05, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0])
+_FEWEST_DRAWS, _MOST_DRAWS = 512, 4096
+# Past this many times the cost of an untied row, more draws beat summing the other ties exactly.
+_DEAREST_TIES = 4
+# A relative error of 1 means that one replicate holds all of a row's probability.
+_LARGEST_ERROR = 0.5
 _CHUNK_CELLS = 4e6
 
 
 class Completions(NamedTuple):
-    """``row[positions[i]]`` is a completion; ``log_weights`` is None if all are listed."""
+    """``row[positions[i]]`` is a completion into the pattern ``finer``.
 
+    If they are drawn rather than all listed, the other fields are those of a `guides.Sample`.
+    """
+
+    finer: Group
     positions: Array
-    log_weights: Array | None
+    log_weights: Array | None = None
+    deviations: Array | None = None
 
 
 class Estimate(NamedTuple):
@@ -56,12 +66,26 @@ class Estimate(NamedTuple):
         return cls(log_p, errors)
 
     def standard_error(self, weights: Array) -> float:
-        """The root mean squared error of the weighted sum, with the bias of taking logs."""
+        """The root mean squared error of the weighted sum, with the bias of taking logs.
+
+        The variance is Student's, since it is itself estimated from few replicates.
+        """
         if self.errors is None:
             return 0.0
-        variance = (weights @ self.errors).var(ddof=1) / REPLICATES
+        variance = (weights @ self.errors).var(ddof=3) / REPLICATES
         bias = weights @ self.errors.var(axis=1, ddof=1) / REPLICATES / 2
         return math.sqrt(variance + bias**2)
+
+    def require_precision(self, weights: Array, name: str) -> None:
+        """Refuse a simulation so rough that its spread no longer measures its error."""
+        if self.errors is None:
+            return
+        variances = self.errors.var(axis=1, ddof=1) / REPLICATES
+        if weights @ variances > _LARGEST_ERROR**2 * weights.sum():
+            raise FitError(
+                f"{name} cannot give these rows a reliable likelihood: their simulated "
+                f"probabilities have errors of over {_LARGEST_ERROR:.0%}. {guides.EXACT_MODELS}"
+            )
 
 
 def log_mean(logs: Array, axis: int = -1) -> Array:
@@ -81,18 +105,77 @@ def count(group: Group, finer: Group) -> int:
     return _orders_within(group) // _orders_within(finer)
 
 
-def plan(group: Group, finer: Group, cost_ns: float, guided: bool = True) -> Completions:
-    """All completions if there are at most 8! and they take at most 5 ms, or else a sample.
+def can_list(group: Group, finer: Group, cost_ns: float) -> bool:
+    """Whether there are at most 8! completions and they take at most 5 ms.
 
-    Rows of up to 8 items, and rows with at most 128 completions, are always listed in full.
+    Rows of up to 8 items, and rows with at most 128 completions, are always listed.
     """
     total = count(group, finer)
-    if total <= MAX_LISTED and (
+    return total <= MAX_LISTED and (
         total <= 128 or len(group) <= 8 or total * cost_ns <= _ROW_BUDGET_NS
-    ):
-        return Completions(listed(group, finer), None)
-    draws = 128 * int(np.clip(_ROW_BUDGET_NS / 10 / cost_ns / 128, 1, 16))
-    return _drawn(group, finer, draws, guided and not groups.ties(finer))
+    )
+
+
+def plan(
+    group: Group,
+    finer: Group,
+    cost_ns: float | Callable[[Group], float],
+    guide: Guide = KENDALL,
+    guided: bool = True,
+    in_full: bool = False,
+) -> Completions:
+    """All completions into ``finer``, or else a sample for rows whose groups are in the centre's
+    order. A tie that is drawn is drawn in full, so the sample's own pattern may be finer still.
+    ``in_full`` asks for the largest sample, whatever it costs.
+    """
+    cost = cost_ns if callable(cost_ns) else lambda _: cost_ns
+    if can_list(group, finer, cost(finer)):
+        return Completions(finer, listed(group, finer))
+    if not guided:
+        return _shuffled(group, finer)
+    whole = [tie for tie in groups.ties(group) if len({finer[at] for at in tie}) == 1]
+    finer, untied = groups.keeping(group, whole), groups.untied(len(group))
+    if cost(finer) > _DEAREST_TIES * cost(untied):
+        finer = untied
+    # Few distinct rows share a pattern with one listed item, so each can afford more.
+    budget = _ROW_BUDGET_NS / (1 if lone_position(group) is not None else 10)
+    budget = math.inf if in_full else budget
+    draws = 256 * int(np.clip(budget / cost(finer), _FEWEST_DRAWS, _MOST_DRAWS) / 256)
+    if count(group, finer) <= min(draws, MAX_LISTED):
+        return Completions(finer, listed(group, finer))
+    return _drawn(group, finer, draws, guide)
+
+
+@lru_cache(4096)
+def lone_position(group: Group) -> int | None:
+    """The one position whose item a pattern names, if all the others form one group."""
+    ties = groups.ties(group)
+    if len(ties) != 1 or len(ties[0]) != len(group) - 1:
+        return None
+    return int(np.setdiff1d(np.arange(len(group)), ties[0])[0])
+
+
+def lone_rows(k: int, position: int) -> Array:
+    """The k rows that name one item at this position, with the others in order."""
+    return np.array(
+        [np.insert(np.delete(np.arange(k), i), position, i) for i in range(k)], np.int16
+    )
+
+
+def normalized(replicates: Array) -> Array:
+    """``[row, setting, replicate]`` for rows that exclude each other and cover all orderings,
+    scaled to add up to 1. That removes the error which they share.
+    """
+    log_p = log_mean(replicates)
+    errors = np.expm1(replicates - np.where(log_p > -np.inf, log_p, 0)[..., None])
+    log_p = log_p - np.logaddexp.reduce(log_p, axis=0)
+    return _as_replicates(log_p, errors - np.einsum("rs,rsi->si", np.exp(log_p), errors))
+
+
+def _as_replicates(log_p: Array, errors: Array) -> Array:
+    """Replicates with these relative errors, shifted where need be to keep them all positive."""
+    ratios = np.maximum(1 + errors, 1e-3)
+    return log_p[..., None] + np.log(ratios / ratios.mean(axis=-1, keepdims=True))
 
 
 @lru_cache(512)
@@ -123,18 +206,26 @@ def _deals(hands: tuple[int, ...]) -> Array:
 
 
 @lru_cache(512)
-def _drawn(group: Group, finer: Group, draws: int, guided: bool) -> Completions:
-    """Importance sampling. ``guided`` draws stay near the given order to differing degrees."""
-    rng, thetas = np.random.default_rng(0), _GUIDES if guided else _GUIDES[:1]
-    positions = np.tile(np.arange(len(group), dtype=np.int16), (draws, 1))
-    log_chance = np.zeros((draws, len(thetas)))
+def _drawn(group: Group, finer: Group, draws: int, guide: Guide) -> Completions:
+    ties = sorted((tie for tie in groups.ties(group) if finer[tie[-1]] != tie[0]), key=len)
+    orders, log_weights, deviations = guides.sample(guide, tuple(map(len, ties)), draws)
+    positions, start = np.tile(np.arange(len(group), dtype=np.int16), (len(orders), 1)), 0
+    for tie in ties:
+        positions[:, tie] = tie[orders[:, start : start + len(tie)]]
+        start += len(tie)
+    return Completions(finer, positions, log_weights, deviations)
+
+
+@lru_cache(512)
+def _shuffled(group: Group, finer: Group) -> Completions:
+    """Uniform draws, which serve only where the completions are about equally likely."""
+    rng, n = np.random.default_rng(0), _FEWEST_DRAWS
+    positions = np.tile(np.arange(len(group), dtype=np.int16), (n, 1))
     for tie in groups.ties(group):
-        by_theta = [kendall.draw(len(tie), theta, draws // len(thetas), rng) for theta in thetas]
-        orders = np.stack(by_theta, axis=1).reshape(draws, -1)
-        positions[:, tie] = tie[orders]
-        log_chance -= np.outer(kendall.measure(orders), thetas)
-        log_chance -= kendall.log_normalizer(len(tie), thetas)
-    return Completions(positions, -log_mean(log_chance) - math.log(_orders_within(finer)))
+        positions[:, tie] = rng.permuted(positions[:, tie], axis=1)
+    deviations = REPLICATES * np.eye(REPLICATES)[np.arange(n) % REPLICATES] - 1
+    log_weight = math.log(count(group, finer)) - math.log(n)
+    return Completions(finer, positions, np.full(n, log_weight), deviations)
 
 
 def expand(orders: Array, completions: Completions) -> Array:
@@ -148,8 +239,14 @@ def add_up(log_p: Array, completions: Completions) -> Array:
     log_p = log_p.reshape(-1, n_listed, *log_p.shape[1:]).transpose(0, 2, 3, 1)
     if completions.log_weights is None:
         return log_mean(np.ascontiguousarray(log_p)) + math.log(n_listed)
+    assert completions.deviations is not None
     weighted = log_mean(log_p, axis=2) + completions.log_weights
-    return log_mean(weighted.reshape(*weighted.shape[:2], REPLICATES, -1))
+    top = np.maximum(weighted.max(axis=2, keepdims=True), -1e300)
+    terms = np.exp(weighted - top)
+    total = terms.sum(axis=2, keepdims=True)
+    errors = np.tensordot(terms, completions.deviations, 1) / np.maximum(total, 1)
+    with np.errstate(divide="ignore"):
+        return _as_replicates((top + np.log(total))[..., 0], errors)
 
 
 def shares(log_p: Array, completions: Completions) -> Array:

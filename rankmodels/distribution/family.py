@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from functools import lru_cache
 
 import numpy as np
 
 from rankmodels._kernels.permutations import all_orders
+from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows, distinct_rows
 from rankmodels.distribution import completions
+from rankmodels.distribution.chains import draw_from
+from rankmodels.distribution.completions import Completions
 from rankmodels.distribution.domains import LARGE
-from rankmodels.distribution.generic import draw_from
+from rankmodels.distribution.guides import Guide, concentrations
 from rankmodels.search.optimum import Optimum
 
 
-class Family(ABC):
+class Family(Guide):
     """``P(x) = Σ_d a_d(x) e^(-t d) / Z(t)``, with a_d ≥ 0 and x relative to the centre.
 
     For Mallows, d is the distance. For a noisy sort that compares no pair twice, d is the number
@@ -102,32 +106,64 @@ class Family(ABC):
         """Per order and t."""
         return self.formula_cost_ns(groups.untied(k))
 
-    def cost_ns(self, group: Group) -> float:
+    def log_density(self, orders: Array, level: int) -> Array:
+        k = orders.shape[1]
+        ts = concentrations(self.scale(k))[level : level + 1]
+        return self.log_formula(orders, groups.untied(k), ts)[:, 0]
+
+    def draw_at(self, k: int, level: int, n: int, rng: np.random.Generator) -> Array | None:
+        return self.draw_exactly(k, concentrations(self.scale(k))[level], n, rng)
+
+    def plan(self, group: Group) -> Completions:
+        """The completions to sum for a pattern that has no formula.
+
+        The search scores few centres on a noisy pattern, which can therefore afford more draws.
+        """
+        finer, noisy = self.refine(group), self.is_noisy(group)
+        return completions.plan(group, finer, self.formula_cost_ns, self, in_full=noisy)
+
+    def is_simulated(self, group: Group) -> bool:
         finer = self.refine(group)
-        cost = self.formula_cost_ns(finer)
-        if finer == group:
-            return cost
-        return (cost + 3 * len(group)) * len(completions.plan(group, finer, cost).positions)
+        return not completions.can_list(group, finer, self.formula_cost_ns(finer))
+
+    def is_tabled(self, group: Group) -> bool:
+        """Whether the pattern names one item, and its few rows are simulated together."""
+        return completions.lone_position(group) is not None and self.is_simulated(group)
+
+    def cost_ns(self, group: Group) -> float:
+        if self.is_tabled(group):
+            return 10.0 * len(group)
+        if self.refine(group) == group:
+            return self.formula_cost_ns(group)
+        plan = self.plan(group)
+        return (self.formula_cost_ns(plan.finer) + 3 * len(group)) * len(plan.positions)
 
     def log_replicates(
         self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
     ) -> Array:
         """``[row, t, replicate]`` log-probabilities: one replicate if exact, or else several."""
-        finer = self.refine(group)
-        cost = len(ts) * self.formula_cost_ns(finer)
-        if finer == group:
+        if self.is_tabled(group):
+            table = _lone_table(self, group, tuple(ts.tolist()))
+            return table[relative[:, completions.lone_position(group)]]
+        return self.log_each(relative, group, ts, seeds)
+
+    def log_each(self, relative: Array, group: Group, ts: Array, seeds: Array | None) -> Array:
+        """`log_replicates` of each row on its own."""
+        if self.refine(group) == group:
+            cost = len(ts) * self.formula_cost_ns(group)
             return map_rows(
                 lambda part: self.log_formula(relative[part], group, ts), len(relative), cost, 4
             )[:, :, None]
         # Many rows and centres give the same relative row, and completions are dear.
         relative = groups.sort_within(relative, group)
         first, inverse = distinct_rows(relative, len(group))
-        relative, plan = relative[first], completions.plan(group, finer, cost / len(ts))
+        relative, plan = relative[first], self.plan(group)
 
         def work(part: slice) -> Array:
             expanded = completions.expand(relative[part], plan)
-            return completions.add_up(self.log_replicates(expanded, finer, ts), plan)
+            return completions.add_up(self.log_each(expanded, plan.finer, ts, None), plan)
 
+        cost = len(ts) * self.formula_cost_ns(plan.finer)
         return completions.in_chunks(work, relative, plan, cost)[inverse]
 
     def draw(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
@@ -176,3 +212,11 @@ class Family(ABC):
             if far in (0.0, LARGE):
                 return far
             near, reach = far, 4 * reach
+
+
+@lru_cache(64)
+def _lone_table(family: Family, group: Group, ts: tuple[float, ...]) -> Array:
+    position = completions.lone_position(group)
+    assert position is not None
+    rows = completions.lone_rows(len(group), position)
+    return completions.normalized(family.log_each(rows, group, np.array(ts), row_seeds(rows)))

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankmodels._kernels.ordering import move_each
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.rows import Rows, equal_rows
 from rankmodels.distribution import completions, optimize
-from rankmodels.distribution.completions import Estimate
+from rankmodels.distribution.chains import LISTED_ITEMS, draw_from
+from rankmodels.distribution.completions import Completions, Estimate
+from rankmodels.distribution.model_guide import guide_for, reference_order
 from rankmodels.errors import FitError
 from rankmodels.search import local
 from rankmodels.search.optimum import tolerance
@@ -24,7 +25,6 @@ from rankmodels.search.ordering import best_assignment, borda_order, good_linear
 if TYPE_CHECKING:
     from rankmodels.distribution.base import RankDistribution, Search
 
-LISTED_ITEMS = 8
 _REFITTED_CENTERS = 12
 
 
@@ -62,17 +62,26 @@ def _sum_completions(
     k = len(group)
     if k == 1:
         return np.zeros((len(orders), 1, 1))
-    center = values.get(model.center_name or "")
-    plan = completions.plan(group, groups.untied(k), _complete_cost_ns(k), center is not None)
-    if center is not None and plan.log_weights is not None:
-        orders = center[groups.sort_within(invert(center)[orders], group)]
+    plan = completions.plan(group, groups.untied(k), _complete_cost_ns(k), guide_for(model))
+    if plan.log_weights is None:
+        return _sum_planned(model, orders, plan, values)
+    reference, position = reference_order(model, values, k), completions.lone_position(group)
+    relative = groups.sort_within(invert(reference)[orders], group)
+    if position is None:
+        return _sum_planned(model, reference[relative], plan, values)
+    every = _sum_planned(model, reference[completions.lone_rows(k, position)], plan, values)
+    return completions.normalized(every)[relative[:, position]]
 
+
+def _sum_planned(
+    model: RankDistribution, orders: Array, plan: Completions, values: dict[str, Any]
+) -> Array:
     def work(part: slice) -> Array:
         expanded = completions.expand(orders[part], plan).astype(np.int64)
         log_p = np.asarray(model.log_complete(expanded, **values), float)
         return completions.add_up(log_p[:, None, None], plan)
 
-    return completions.in_chunks(work, orders, plan, _complete_cost_ns(k))
+    return completions.in_chunks(work, orders, plan, _complete_cost_ns(orders.shape[1]))
 
 
 def cost_ns(rows: Rows) -> float:
@@ -95,31 +104,6 @@ def draw_over(model: RankDistribution, present: Array, rng: np.random.Generator)
         start = values.get(model.center_name or "", np.arange(len(items)))
         drawn[index] = items[draw_from(log_p, start, len(index), rng)]
     return drawn
-
-
-def draw_from(
-    log_p: Callable[[Array], Array], start: Array, n: int, rng: np.random.Generator
-) -> Array:
-    """Exact draws for up to 8 items. Beyond, the ends of n independent Metropolis chains.
-
-    Each chain takes ``40 m log m`` steps that swap two items or move one, over a span that is
-    log-uniform, so that both concentrated and diffuse distributions mix.
-    """
-    k = len(start)
-    if k <= LISTED_ITEMS:
-        chances = np.exp(log_p(all_orders(k))) if k > 1 else np.ones(1)
-        return all_orders(k)[rng.choice(len(chances), n, p=chances / chances.sum())]
-    orders = np.tile(start.astype(np.int16), (n, 1))
-    current = np.array(log_p(orders))
-    for _ in range(int(40 * k * math.log(k))):
-        source = rng.integers(k, size=n)
-        target = source + (k ** rng.random(n)).astype(int) * (2 * rng.integers(2, size=n) - 1)
-        target = np.where((target < 0) | (target >= k), source, target)
-        proposed = move_each(orders.copy(), rng.random(n) < 0.5, source, target)
-        value = log_p(proposed)
-        accept = value >= current - rng.exponential(size=n)
-        orders[accept], current[accept] = proposed[accept], value[accept]
-    return orders
 
 
 def redraw(rows: Rows, draw: Callable[[Array, Array], Array]) -> Rows:

@@ -14,11 +14,13 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows, equal_rows
+from rankmodels.distances import _cayley
 from rankmodels.distribution import completions, generic, optimize
 from rankmodels.distribution.base import Move, RankDistribution, Search
 from rankmodels.distribution.centered import place_by_center
 from rankmodels.distribution.completions import Estimate
 from rankmodels.distribution.domains import LARGE, Center, Concentrations, Domain
+from rankmodels.distribution.guides import REPLICATES
 from rankmodels.models import stages
 from rankmodels.search import local
 from rankmodels.search.optimum import MAX_TIES, Optimum, tolerance
@@ -99,15 +101,20 @@ class GeneralizedMallows(RankDistribution):
         """One θ for each position, the last being idle where it has no term."""
         return np.minimum(np.append(self.values["theta"], 0.0)[: self.n_items], _ENDLESS)
 
-    def _cost_ns(self, group: Group) -> float:
-        return 10.0 * len(group) * (4 if groups.ties(group) else 1)
+    def _joins_paths(self, group: Group) -> bool:
+        finer = self._stages.refine(group)
+        listable = completions.can_list(group, finer, self._stages.cost_ns(finer))
+        return self.distance == "cayley" and not listable
 
     def _sum(self, relative: Array, group: Group, theta: Array) -> Array:
         """Per row, side by side: the replicates of ``log Σ exp(-θ · terms)``, and the terms' means."""
         finer = self._stages.refine(group)
         if finer == group:
             return np.column_stack(self._stages.log_sum(relative, group, theta))
-        plan = completions.plan(group, finer, self._cost_ns(finer))
+        if self._joins_paths(group):
+            return _cayley.simulate_ties(relative, group, theta, REPLICATES)
+        plan = completions.plan(group, finer, self._stages.cost_ns)
+        finer = plan.finer
         relative, n_listed = groups.sort_within(relative, group), len(plan.positions)
 
         def work(part: slice) -> Array:
@@ -117,7 +124,7 @@ class GeneralizedMallows(RankDistribution):
             means = np.einsum("rc,rck->rk", shares, terms.reshape(*shares.shape, -1))
             return np.hstack([completions.add_up(logs[:, None, None], plan)[:, 0], means])
 
-        return completions.in_chunks(work, relative, plan, self._cost_ns(finer))
+        return completions.in_chunks(work, relative, plan, self._stages.cost_ns(finer))
 
     def _pattern(self, order: Array, group: Group, ranks: Array) -> tuple[Array, Array, Array]:
         """For each centre and row: log-probability replicates, the gradient in θ, and whose θ."""
@@ -161,9 +168,12 @@ class GeneralizedMallows(RankDistribution):
     def cost_ns(self, rows: Rows) -> float:
         total = 0.0
         for group, index, _ in rows.patterns:
-            finer = self._stages.refine(group)
-            n_listed = len(completions.plan(group, finer, self._cost_ns(finer)).positions)
-            total += 1e4 + len(index) * n_listed * self._cost_ns(finer)
+            if self._joins_paths(group):
+                each = _cayley.joining_cost_ns(group)
+            else:
+                plan = completions.plan(group, self._stages.refine(group), self._stages.cost_ns)
+                each = len(plan.positions) * self._stages.cost_ns(plan.finer)
+            total += 1e4 + len(index) * each
         return total
 
     def slope(self, payload: Any, weights: Array) -> Array:

@@ -16,7 +16,10 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.distances.base import draw_with
-from rankmodels.distribution.completions import REPLICATES, log_mean
+from rankmodels.distribution import completions
+from rankmodels.distribution.completions import Completions, log_mean
+from rankmodels.distribution.guides import EXACT_MODELS, REPLICATES
+from rankmodels.errors import FitError
 from rankmodels.models.noisy_sort import SortFamily, right_and_wrong
 
 MAX_STATES = 2**20
@@ -104,18 +107,41 @@ class Insertion(SortFamily):
             relative, group = np.ascontiguousarray(m - 1 - relative[:, ::-1]), _mirrored(group)
         return relative, groups.as_array(group)
 
+    def _has_recursion(self, group: Group) -> bool:
+        return n_states(group) <= self.max_states and (self.linear or not groups.ties(group))
+
     def refine(self, group: Group) -> Group:
-        return groups.blocks(group) if self.linear else groups.untied(len(group))
+        blocks, untied = groups.blocks(group), groups.untied(len(group))
+        if self._has_recursion(blocks) or not self._has_recursion(untied):
+            return blocks
+        if blocks != group:
+            return untied
+        listable = completions.can_list(group, untied, self.formula_cost_ns(untied))
+        return untied if listable and not self.linear else blocks
+
+    def plan(self, group: Group) -> Completions:
+        finer, untied = self.refine(group), groups.untied(len(group))
+        if completions.can_list(group, finer, self.formula_cost_ns(finer)):
+            return super().plan(group)
+        if not self._has_recursion(untied):
+            raise FitError(
+                f"ISR cannot give a reliable likelihood to rows of {len(group)} items with this "
+                f"many unknown positions. {EXACT_MODELS}"
+            )
+        return completions.plan(group, untied, self.formula_cost_ns, self)
+
+    def is_simulated(self, group: Group) -> bool:
+        return not self._has_recursion(self.refine(group)) or super().is_simulated(group)
 
     def is_noisy(self, group: Group) -> bool:
-        return n_states(self.refine(group)) > self.max_states
+        return not self._has_recursion(self.refine(group)) and not self.is_tabled(group)
 
     def _particle_ns(self, k: int) -> float:
         return (4.0 if self.linear else 12.0) * k * k
 
     def formula_cost_ns(self, group: Group) -> float:
         k, states = len(group), n_states(group)
-        if states > self.max_states:
+        if not self._has_recursion(group):
             return self._particle_ns(k) * (self.n_particles or 512)
         per_step = 0.4 if not self.linear else 0.04 if states == 2**k else 0.15
         return 3.0 * k + per_step * k * states
@@ -134,11 +160,9 @@ class Insertion(SortFamily):
                 )
         return np.log(sums.reshape(-1)[: n * len(ts)].reshape(n, len(ts))) - math.lgamma(k + 1)
 
-    def log_replicates(
-        self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
-    ) -> Array:
-        if self.refine(group) != group or n_states(group) <= self.max_states:
-            return super().log_replicates(relative, group, ts)
+    def log_each(self, relative: Array, group: Group, ts: Array, seeds: Array | None) -> Array:
+        if self.refine(group) != group or self._has_recursion(group):
+            return super().log_each(relative, group, ts, seeds)
         n, k = relative.shape
         # Without seeds these are completions of other rows, and their errors average out.
         affordable = np.clip(
@@ -146,6 +170,8 @@ class Insertion(SortFamily):
         )
         particles = self.n_particles or (4 * REPLICATES if seeds is None else int(affordable))
         seeds = row_seeds(relative) if seeds is None else seeds
+        if not self.linear:  # its look-ahead takes a tie's order for the likeliest
+            relative = groups.sort_within(relative, group)
         forward, blocks = self._forward(relative, group, k)
         # Particles drawn at a nearby round t are reweighted, which makes the estimate smooth in t.
         anchor = np.clip(np.round(ts[0] * 4) / 4, -600 / k, 600 / k)

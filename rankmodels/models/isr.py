@@ -25,7 +25,7 @@ class ISR(NoisySort):
         P(x) = (1/m!) Σ_σ p^good(x, σ) (1 - p)^bad(x, σ)
 
     A recursion over subsets gives this exactly in m·2^m steps. Rows past ``max_states`` are
-    simulated without bias, up to 200 items.
+    simulated without bias, up to 200 items, and refused if the particles are too few for them.
 
     Parameters
     ----------

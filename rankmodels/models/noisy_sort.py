@@ -34,6 +34,13 @@ class SortFamily(Family):
         wrong = 1 / (1 + np.exp(t)) - slope / pairs
         return float(np.log(1 / min(wrong, 0.5) - 1)) if wrong > 1e-300 else LARGE
 
+    def log_replicates(
+        self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
+    ) -> Array:
+        if ts.max() < 0:  # the same law about the reversed centre, near which draws must stay
+            relative, ts = len(group) - 1 - relative, -ts
+        return super().log_replicates(relative, group, ts, seeds)
+
     def least_center_chance(self, frequency: float, k: int) -> float:
         """No ordering is likelier than p^(k-1), which bounds p from below."""
         p = np.clip(frequency ** (1 / max(k - 1, 1)), 0.5, 1 - 1e-12)

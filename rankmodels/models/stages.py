@@ -18,7 +18,7 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
-from rankmodels.distances import _cayley, _hamming, _kendall
+from rankmodels.distances import _cayley, _hamming, _kendall, kendall
 from rankmodels.distribution.domains import LARGE
 
 
@@ -43,6 +43,10 @@ class Stages(ABC):
 
     @abstractmethod
     def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]: ...
+
+    def cost_ns(self, group: Group) -> float:
+        """Roughly, the time of `log_sum` per row."""
+        return 10.0 * len(group) * (4 if groups.ties(group) else 1)
 
     def log_sum(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
         """``log Σ exp(-θ · terms)`` over a refined pattern's orders, and the terms' means there."""
@@ -113,10 +117,15 @@ class KendallStages(Stages):
     def fit(self, means: Array) -> Array:
         return fit_geometric(_later(means.shape[-1]) + 1, means)
 
+    def cost_ns(self, group: Group) -> float:
+        return max(super().cost_ns(group), kendall.cost_ns(group))
+
     def refine(self, group: Group) -> Group:
-        return groups.blocks(group)
+        return kendall.summable(group)
 
     def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
+        if groups.blocks(group) != group:
+            return _kendall.sum_scattered(relative, group, theta)
         between = inversions_by_rank(relative, groups.as_array(group))
         worst = len(group) - 1 - groups.sort_within(len(group) - 1 - relative, group)
         within, means = self._free(self.terms(worst) - between + 0.0, theta)
