@@ -12,10 +12,12 @@ from rankmodels import distances
 from rankmodels._types import Array
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
+from rankmodels.distances import _cayley
 from rankmodels.distances.base import Distance
 from rankmodels.distribution.centered import CenteredModel
 from rankmodels.distribution.domains import LARGE, Center, Concentration, Domain
 from rankmodels.distribution.family import Family
+from rankmodels.distribution.guides import REPLICATES
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.problem import CenterProblem
 
@@ -78,7 +80,7 @@ class Exponential(Family):
         return law
 
     def _can_pin(self, k: int, n_pinned: int) -> bool:
-        group = (*range(n_pinned), *[n_pinned] * (k - n_pinned))
+        group = (*range(n_pinned + 1), *[0] * (k - n_pinned - 1))  # the others are scattered
         cost = k ** (2 * n_pinned) / n_pinned * self.formula_cost_ns(group)
         return self.refine(group) == group and cost < _LAW_BUDGET_NS
 
@@ -91,6 +93,20 @@ class Exponential(Family):
         is_other = (np.arange(k) != ranks[:, :, None]).all(axis=1)
         relative[:, free] = np.nonzero(is_other)[1].reshape(len(ranks), -1)
         return ranks, np.exp(self.log_formula(relative, tuple(group.tolist()), np.array([t]))[:, 0])
+
+
+class Cycles(Exponential):
+    """Cayley's family, which has its own way to simulate several ties."""
+
+    def cost_ns(self, group: Group) -> float:
+        simulated = self.is_simulated(group)
+        return _cayley.joining_cost_ns(group) if simulated else super().cost_ns(group)
+
+    def log_each(self, relative: Array, group: Group, ts: Array, seeds: Array | None) -> Array:
+        if not self.is_simulated(group):
+            return super().log_each(relative, group, ts, seeds)
+        sums = [_cayley.simulate_ties(relative, group, t, REPLICATES)[:, :REPLICATES] for t in ts]
+        return np.stack(sums, axis=1) - self.log_normalizer(len(group), ts)[:, None]
 
 
 class Mallows(CenteredModel):
@@ -135,7 +151,7 @@ class Mallows(CenteredModel):
 
     @cached_property
     def family(self) -> Exponential:  # type: ignore[override]
-        return Exponential(self.distance)
+        return (Cycles if self.distance == "cayley" else Exponential)(self.distance)
 
     @property
     def max_items(self) -> int:  # type: ignore[override]
