@@ -100,6 +100,7 @@ class RankDistribution(Parametrized):
         """
         model, data = self.prepare_to_score(data)
         estimate = model.estimate(data.rows)
+        estimate.require_precision(data.counts, self.name)
         series = pd.Series(estimate.log_p[data.inverse], data.index, name="logpmf")
         series.attrs.update(
             exact=estimate.errors is None, llf_se=estimate.standard_error(data.counts)

@@ -60,6 +60,7 @@ class FitResult:
         self.trace, self.converged, self.method = run.trace, run.converged, settings.method
         self.n_candidates, self.move = move.n_candidates, move
         self._intervals: dict[tuple[float, str], pd.DataFrame] = {}
+        self._estimate.require_precision(data.counts, model.name)
 
     def __repr__(self) -> str:
         return f"<FitResult: {self.distribution!r}, llf={self.llf:.3f}>"
