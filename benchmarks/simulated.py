@@ -8,7 +8,7 @@ simulated. Past that it is a run with 8 times as many draws, whose own error is 
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
 
@@ -148,9 +148,10 @@ def study(m: int, number: int) -> dict[str, Any]:
     with unlisted() if m <= LISTED_ITEMS else patched():
         for strength in range(3):
             model = models(m, strength)[number]
-            first = model.pmf(first_choices(m))
-            totals.append(first.sum())
-            largest = max(largest, first.max())
+            with suppress(rm.FitError):
+                first = model.pmf(first_choices(m))
+                totals.append(first.sum())
+                largest = max(largest, first.max())
             for seed, group in enumerate(2 * list(patterns(m).values())):
                 data = hide(model.sample(JUDGES, rng=10 * strength + seed), group)
                 cases.append((model, data, *score(model, data)))
@@ -176,6 +177,7 @@ def study(m: int, number: int) -> dict[str, Any]:
         "items": m,
         "model": model.name,
         "first choices off by": np.abs(np.array(totals) - 1).max(),
+        "first choices refused": 3 - len(totals),
         "largest pmf": largest,
         "refused": sum(np.isnan(case[3]) for case in cases),
         "simulated": len(simulated),
