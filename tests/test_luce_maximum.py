@@ -151,3 +151,13 @@ def test_the_widest_worths():
     assert_allclose(np.diff(rm.fit(rm.PlackettLuce(), ladder(200)).params), np.log(3))
     result = rm.fit(rm.PlackettLuce(), ladder(300), warn=False)
     assert not result.converged and "greatest ratio" in result.cautions[-1]
+
+
+@pytest.mark.parametrize(
+    "model", [rm.PlackettLuce(), rm.RankOrderedLogit("item")], ids=["luce", "logit"]
+)
+def test_rows_with_too_many_completions_to_list_still_connect_the_items(model):
+    truth = rm.PlackettLuce({i: 1.3**i for i in range(9)})
+    ranks = truth.sample(200, rng=0).to_ranks()
+    data = rm.Rankings.from_ranks(ranks.where(ranks == 4), missing="unknown")
+    assert rm.fit(model, data, n_starts=2, warn=False).llf >= truth.logpmf(data).sum()

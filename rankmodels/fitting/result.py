@@ -269,7 +269,8 @@ class FitResult:
             "summed" inverts the likelihood ratio of ``Σ L(μ, θ)`` over all centres μ, and is
             "wald" for a model with no centre to estimate. Near uniformity it alone holds its level,
             and may lie below the estimate, which is then biased. "wald" is conditional on the
-            centre, and "profile" refits it.
+            centre, and "profile" refits it. With a θ for each place, "summed" is also conditional
+            on the centre, except near uniformity.
         """
         if not 0 < alpha < 1 or method not in ("summed", "wald", "profile"):
             raise ValueError(

@@ -134,9 +134,7 @@ def _notes(result: FitResult, table: pd.DataFrame) -> list[str]:
             "An estimate at the end of its range, or not identified, has no standard error."
         )
     if result.fitted.n_centers() and table["std_err"].notna().any():
-        notes.append(
-            "Standard errors are conditional on the centre; intervals allow for its uncertainty."
-        )
+        notes.append("Standard errors are conditional on the centre.")
     if result.center_sum == "bound":
         notes.append("The sum over centres is a bound, so AIC and BIC may be too high.")
     if result.weak_center:

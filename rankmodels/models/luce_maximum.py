@@ -8,6 +8,7 @@ import numpy as np
 from rankmodels._types import Array, Labels
 from rankmodels.data.rows import Rows
 from rankmodels.distribution.optimize import negligible
+from rankmodels.data import groups
 from rankmodels.errors import FitError
 from rankmodels.models.luce_rows import LuceRows
 
@@ -29,6 +30,13 @@ def require_connected(items: Labels, rows: Rows, weights: Array) -> None:
     """
     layout = LuceRows.of(rows)
     beats = layout.rows.pair_counts(1.0 * (weights[layout.source] > 0)) > 0
+    for group, at, order in layout.unlisted:
+        first = groups.as_array(group)
+        last = len(group) - 1 - np.argmax(first[:, None] == first[::-1], axis=1)
+        ahead, behind = np.nonzero(first[:, None] < last)
+        for row in order[weights[layout.source[at]] > 0]:
+            beats[row[ahead], row[behind]] = True
+    np.fill_diagonal(beats, False)
     if (beats | np.eye(len(items), dtype=bool)).all():
         return
     from scipy.sparse import csr_array

@@ -115,12 +115,18 @@ class LuceRows:
         return 3.0 * self.chosen.size + 3000.0 * tied[~self.rows.scattered].sum() + unlisted
 
     def curvatures(self, slots: Array) -> Iterator[tuple[slice, Array, Array]]:
-        """Gradients and Hessians by slot, a cache-sized run of rows at a time."""
+        """Gradients and Hessians by slot, a cache-sized run of rows at a time.
+
+        A row that still has a scattered group is taken in one of its orders.
+        """
+        group = self.rows.group.copy() if self.unlisted else self.rows.group
+        for pattern, at, _ in self.unlisted:
+            group[at, : len(pattern)] = np.arange(len(pattern))
         step = max(1, _HESSIAN_CELLS // slots.shape[1] ** 2)
         for start in range(0, len(slots), step):
             checkpoint()
             part = slice(start, start + step)
-            yield part, *luce_terms(slots[part], self.rows.group[part], self.count[part], 2)[1:]
+            yield part, *luce_terms(slots[part], group[part], self.count[part], 2)[1:]
 
     def combine(self, log_p: Array) -> tuple[Estimate, Array | None]:
         """The original rows' estimate, and each row's share of its original's probability."""
