@@ -157,7 +157,7 @@ def test_particles_find_the_exact_sum_within_their_error(model, m, cost_ns):
     misses = []
     for seed in range(12):
         problem = problem_of(model, rm.Mallows(range(m), 0.03 * (seed % 4)).sample(60, rng=seed))
-        exact = sums.sum_over_centers(problem)
+        exact = sums._summed(problem)
         estimate = sums._by_particles(replace(problem, cost_ns=cost_ns or problem.cost_ns))
         assert (exact.method, estimate.method) == ("exact", "estimated")
         assert estimate.log_ratio == pytest.approx(exact.log_ratio, abs=0.5)
@@ -232,7 +232,7 @@ def test_intervals_cover_near_uniformity(truth, name, repeats):
 def test_cayley_is_summed_exactly_at_nine_items(theta):
     data = rm.Mallows(range(9), theta, "cayley").sample(12, rng=0)
     problem = problem_of(rm.Mallows(distance="cayley"), data)
-    total, values = sums.sum_over_centers(problem), problem.score(all_orders(9))
+    total, values = sums._summed(problem), problem.score(all_orders(9))
     assert total.method == "exact"
     assert (math.lgamma(10) - total.log_ratio, total.shortfall) == pytest.approx(
         cost_and_shortfall(values), abs=1e-5

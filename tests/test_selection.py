@@ -40,6 +40,12 @@ def test_the_truth_wins_at_ten_items(truth, criterion):
     assert wins(truth, [rm.Uniform(), rm.Mallows(), rm.PlackettLuce()], 30, criterion) >= 0.8
 
 
+@pytest.mark.parametrize("distance", ["cayley", "hamming", "ulam"])
+def test_aic_is_not_fooled_by_a_lucky_peak(distance):
+    rivals = [rm.Uniform(), rm.Mallows(distance=distance)]
+    assert wins(rm.Uniform(items=range(9)), rivals, 12, "aic") >= 0.8
+
+
 @pytest.mark.parametrize("k", [1, 2, 3])
 def test_the_number_of_clusters(k):
     rng = np.random.default_rng(k)

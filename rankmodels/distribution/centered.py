@@ -185,6 +185,7 @@ class CenteredModel(RankDistribution):
             if estimates_gains
             else None,
             is_simulated=is_simulated,
+            is_rugged=family.is_rugged(),
         )
 
     def draw_over(self, present: Array, rng: np.random.Generator) -> Array:

@@ -53,6 +53,10 @@ class Family(Guide):
         """Whether a search should try swapping distant items even when that is dear."""
         return False
 
+    def is_rugged(self) -> bool:
+        """Whether a short step of the centre may change the likelihood as much as a long one."""
+        return False
+
     def scale(self, k: int) -> float:
         """The size of a moderate t."""
         return 1.0

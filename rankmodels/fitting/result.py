@@ -101,6 +101,8 @@ class FitResult:
 
         q(μ) is the centre μ's share of the summed likelihood. A certain centre adds nothing, and a
         vague one about m - 2 (compare Spiegelhalter, Best, Carlin and van der Linde 2002).
+        Under Cayley's, Hamming's and Ulam's distances, a centre of over 8 items that may be mere
+        luck can look certain, so there ``llf - log(Σ L(μ) / m!)`` stands for the bracket.
         """
         return len(self.fitted.vector()) + 2 * self.center_sums.shortfall
 

@@ -284,9 +284,8 @@ class GeneralizedMallows(RankDistribution):
 
     def center_problem(self, rows: Rows, weights: Array) -> CenterProblem:
         theta = np.minimum(self._theta(), LARGE)
-        problem = replace(
-            super().center_problem(rows, weights), by_swaps=self.distance != "kendall"
-        )
+        problem, by_swaps = super().center_problem(rows, weights), self.distance != "kendall"
+        problem = replace(problem, by_swaps=by_swaps, is_rugged=by_swaps)
         if not rows.is_complete or self.distance == "cayley":
             return problem
         if self.distance == "kendall":

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from rankmodels._types import Array, Labels
+from rankmodels.data import groups
 from rankmodels.data.rows import Rows
 from rankmodels.distribution.optimize import negligible
-from rankmodels.data import groups
 from rankmodels.errors import FitError
 from rankmodels.models.luce_rows import LuceRows
 

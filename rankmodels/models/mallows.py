@@ -37,6 +37,9 @@ class Exponential(Family):
     def swaps_help(self) -> bool:
         return self.distance.counts_positions
 
+    def is_rugged(self) -> bool:
+        return self.swaps_help() or self.name == "ulam"
+
     def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
         return self.distance.log_sum(relative, group, ts) - self.log_normalizer(len(group), ts)
 

@@ -53,6 +53,8 @@ class CenterProblem:
         Whether a swap of two items, rather than a move of one, is a short step.
     move_gains
         Estimates ``[a, b]``, the gain from moving the centre's rank a to b, for all moves at once.
+    is_rugged
+        Whether a short step may change the score as much as a long one.
     is_simulated
         Whether ``score`` has a simulation error.
     """
@@ -66,3 +68,4 @@ class CenterProblem:
     by_swaps: bool = False
     move_gains: Callable[[], Array] | None = None
     is_simulated: bool = False
+    is_rugged: bool = False

@@ -53,6 +53,25 @@ class CenterSum(NamedTuple):
 
 
 def sum_over_centers(problem: CenterProblem) -> CenterSum:
+    """A rugged likelihood has many separate peaks, and in noise the highest stands alone by luck.
+
+    The shortfall would take that for certainty, and particles would miss the other peaks. Those add
+    up to about m! times the uniform likelihood, so unless the sum is clearly more, bounds are used.
+    """
+    total, m = _summed(problem), len(problem.center)
+    if not problem.is_rugged or m <= TABLE_ITEMS:
+        return total
+    log_orders, gain = (
+        math.lgamma(m + 1),
+        problem.score(problem.center[None])[0] - problem.uniform_score,
+    )
+    if gain + total.log_ratio > log_orders + _CLEAR_LEAD:
+        return total
+    method: Method = "exact" if total.method == "exact" else "bound"
+    return CenterSum(total.log_ratio, max(log_orders - total.log_ratio, 0.0), method)
+
+
+def _summed(problem: CenterProblem) -> CenterSum:
     """Exactly if the centres can be listed or the score is additive, and otherwise by particles."""
     m = len(problem.center)
     if problem.additive is not None and m <= RECURSION_ITEMS:
@@ -103,7 +122,10 @@ def _by_particles(problem: CenterProblem) -> CenterSum | None:
         return _summarize(_filter(steps, problem.center, _ADDITIVE_STEP_NS))
     sweep_ns = _sweep_ns(len(problem.center), problem.cost_ns)
     if problem.by_swaps:
-        return _by_swaps(problem) if sweep_ns < _LONGEST_NS else None
+        if sweep_ns >= _LONGEST_NS:
+            return None
+        steps = particles.scored_steps(problem.score, by_swaps=True)
+        return _summarize(_filter(steps, problem.center, problem.cost_ns * _DISTINCT_SHARE))
     if 16 * sweep_ns < _USUAL_NS and not problem.is_simulated:
         steps = particles.scored_steps(problem.score, by_swaps=False)
         return _summarize(_filter(steps, problem.center, problem.cost_ns))
@@ -117,21 +139,6 @@ def _by_particles(problem: CenterProblem) -> CenterSum | None:
 def _filter(steps: particles.Steps, start: Array, step_ns: float) -> particles.Particles:
     n = int(np.clip(_USUAL_NS / _sweep_ns(len(start), step_ns), 4, _MOST_PARTICLES))
     return particles.filter_centers(steps, start, _ISLANDS, n, np.random.default_rng(0))
-
-
-def _by_swaps(problem: CenterProblem) -> CenterSum:
-    """Under swaps the likelihood has many separate peaks, and particles see only those nearby.
-
-    The rest add up to about m! times the uniform likelihood. Unless that is negligible, what the
-    particles find is only a part of the sum.
-    """
-    center, log_orders = problem.center, math.lgamma(len(problem.center) + 1)
-    steps = particles.scored_steps(problem.score, by_swaps=True)
-    nearby = _summarize(_filter(steps, center, problem.cost_ns * _DISTINCT_SHARE))
-    lead = problem.score(center[None])[0] + nearby.log_ratio - problem.uniform_score
-    if lead > log_orders + _CLEAR_LEAD:
-        return nearby
-    return CenterSum(nearby.log_ratio, max(log_orders - nearby.log_ratio, 0.0), "bound")
 
 
 def _sweep_ns(m: int, step_ns: float) -> float:
