@@ -23,8 +23,8 @@ Rng = np.random.Generator
 
 
 def covers(truth: Any, name: str, method: str) -> Callable[[rm.Rankings, Rng], Any]:
-    value = rm.fit(truth, truth.sample(1, 0)).fitted.copy_with(free=tuple(truth.parameters))
-    target = dict(zip(value.layout().names, value.report(), strict=True))[name]
+    logs = np.log(truth.worth) if isinstance(truth, rm.PlackettLuce) else None
+    target = getattr(truth, name) if logs is None else logs["a"] - logs.mean()
 
     def check(data: rm.Rankings, rng: Rng) -> tuple[bool, bool]:
         result = rm.fit(type(truth)(), data)

@@ -152,7 +152,9 @@ def model_cases() -> Cases:
                 if isinstance(model, rm.GeneralizedMallows):
                     values["theta"] = worth[: m - (model.distance != "hamming")]
                 known = type(model)(
-                    **model.arguments(), items=data.items, **{k: values[k] for k in model.free}
+                    **model.arguments(),
+                    items=data.items,
+                    **{k: values[k] for k in model.parameters},
                 )
                 yield f"logpmf {case}", partial(known.logpmf, data)
                 if kind == "complete":

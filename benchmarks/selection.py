@@ -139,7 +139,6 @@ def intervals() -> None:
         ("ISR", 10, ps, 100),
         ("Cayley", 5, (0.0, 0.1, 0.2, 0.35, 0.5, 1.0), 1000),
         *(("generalized Kendall", m, thetas, 200) for m in (5, 10)),
-        ("Cayley", 10, (0.0, 0.2, 0.4), 60),
     ]
     show("model", "items", "samples", "dispersion: coverage", is_header=True)
     for family, m, values, n in settings:

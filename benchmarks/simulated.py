@@ -16,11 +16,12 @@ import numpy as np
 import pandas as pd
 
 import rankmodels as rm
+from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
+from rankmodels.core import completions, guides
+from rankmodels.core.distribution import tie_alone
 from rankmodels.data.rows import Rows
-from rankmodels.distances import _cayley
-from rankmodels.distribution import completions, family, guides
-from rankmodels.models import luce_scattered
+from rankmodels.families import family
 
 LISTED_ITEMS, LONGER, JUDGES = 10, 8, 12
 ROUNDING = 1e-12
@@ -85,11 +86,11 @@ def first_choices(m: int) -> rm.Rankings:
 
 
 @contextmanager
-def patched(*changes: tuple[Any, str, int]) -> Iterator[None]:
+def patched(**changes: float) -> Iterator[None]:
     caches = (guides._ladder, guides.sample, completions._drawn, family._lone_table)
     with ExitStack() as stack:
-        for module, name, value in changes:
-            stack.enter_context(patch.object(module, name, value))
+        for name, value in changes.items():
+            stack.enter_context(patch.object(limits, name, value))
         for cache in caches:
             cache.cache_clear()
             stack.callback(cache.cache_clear)
@@ -97,25 +98,28 @@ def patched(*changes: tuple[Any, str, int]) -> Iterator[None]:
 
 
 def unlisted() -> Any:
-    return patched((completions, "MAX_LISTED", 1), (luce_scattered, "_EXACT_ITEMS", 0))
+    return patched(MAX_LISTED=1, LUCE_GROUPED_ITEMS=0)
 
 
 def longer() -> Any:
-    sizes = {
-        completions: ["_FEWEST_DRAWS", "_MOST_DRAWS"],
-        guides: ["_EXACT_DRAWS"],
-        _cayley: ["_JOININGS"],
-        luce_scattered: ["_RACES"],
-    }
-    changes = [(at, name, LONGER * getattr(at, name)) for at in sizes for name in sizes[at]]
-    return patched(*changes, (guides, "_CHAINS", 3 * guides._CHAINS))
+    names = [
+        "FEWEST_COMPLETIONS",
+        "MOST_COMPLETIONS",
+        "RUNG_DRAWS",
+        "CAYLEY_JOININGS",
+        "LUCE_RACES",
+    ]
+    changes = {name: LONGER * getattr(limits, name) for name in names}
+    return patched(**changes, RUNG_CHAINS=3 * limits.RUNG_CHAINS)
 
 
 def enumerator(model: Any) -> Callable[[rm.Rankings], float]:
     """The log-likelihood of rows of one pattern, from the probabilities of all orderings."""
-    working = model.working_copy()
-    orders = all_orders(working.n_items)
-    chances = np.exp([working.log_rows(Rows.complete(part)) for part in np.split(orders, 72)])
+    alone, orders = tie_alone(model), all_orders(len(model.items))
+    values = alone.parameters.fixed
+    chances = np.exp(
+        [alone.on(Rows.complete(part)).log_prob(values).log_p for part in np.split(orders, 72)]
+    )
 
     def llf(data: rm.Rankings) -> float:
         ((group, index, order),) = data.rows.patterns

@@ -16,10 +16,10 @@ _INTRO = """# API reference
 Built from the docstrings. Examples assume `import rankmodels as rm`, numpy as `np`, pandas as
 `pd`, the name being described, and a scratch `folder`.
 """
-# The models' other methods are hooks for the drivers: see extending.md.
+# What a new model defines is in extending.md.
 _MODEL_METHODS = {"logpmf", "pmf", "sample", "mode", "pairwise_probabilities", "rank_probabilities"}
 _MODEL_METHODS |= {"comparison_counts", "conditional_pmf", "presentation_posterior"}
-_MODEL_METHODS |= {"predict", "for_judge"}
+_MODEL_METHODS |= {"predict", "for_judge", "replace", "arguments"}
 _INTERNAL = {
     "gaps",
     "center_sums",
@@ -31,7 +31,7 @@ _INTERNAL = {
     "weighted_rows",
     "unmerged",
 }
-_INTERNAL |= {"match", "group_codes", "counts"}
+_INTERNAL |= {"leaves", "match", "group_codes", "counts"}
 
 
 def _signature(value: Any) -> str:
@@ -58,7 +58,7 @@ def _markdown(docstring: str) -> str:
 
 
 def _members(cls: type) -> Iterator[tuple[str, Any]]:
-    is_model = issubclass(cls, rm.RankDistribution)
+    is_model = issubclass(cls, rm.RankDistribution) and cls is not rm.RankDistribution
     for owner in (
         [cls]
         if is_model
@@ -79,7 +79,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
         value, rm.RankDistribution | rm.MultiRankings | rm.Real
     )
     yield f"### `{name}{_signature(value) if is_built_by_users else ''}`\n\n{_markdown(value.__doc__)}"
-    if is_class and not name.endswith(("Center", "Concentration", "Real", "Worths")):
+    if is_class and not (issubclass(value, rm.Domain | rm.PlainLikelihood) or value is rm.Estimate):
         for heading, member in _members(value):
             yield f"#### `.{heading}`\n\n{_markdown(member.__doc__)}"
 

@@ -5,8 +5,8 @@ side of each is the script of the same name. Items reach R as numbers only.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +14,8 @@ import rankmodels as rm
 from r_compat import forms
 from r_compat.subject import Finding, Subject
 from rankmodels._types import Array
+from rankmodels.data.multi import MultiRows
+from rankmodels.families.logit import LogitLikelihood
 
 Numbers = dict[str, Array]
 
@@ -31,7 +33,7 @@ class Adapter(ABC):
     @abstractmethod
     def findings(self, numbers: Numbers) -> Iterator[Finding]: ...
 
-    def _mixture(self, components: list[Any], shares: Array) -> Any:
+    def _mixture(self, components: Sequence[rm.RankDistribution], shares: Array) -> rm.Mixture:
         return rm.Mixture(components, proportions=shares / shares.sum())
 
 
@@ -48,7 +50,7 @@ class BaseR(Adapter):
     def applies(self) -> bool:
         return self.fit.m <= 7 and all(type(leaf) in self._KINDS for leaf in self.fit.leaves)
 
-    def _describe(self, leaf: Any, items: Any) -> dict[str, Any]:
+    def _describe(self, leaf: rm.RankDistribution, items: Any) -> dict[str, Any]:
         spec = {
             "model": type(leaf).__name__,
             "variant": leaf.options.get("insertion") or leaf.options.get("distance"),
@@ -66,7 +68,11 @@ class BaseR(Adapter):
 
     def request(self) -> dict[str, Any]:
         fit, rows = self.fit, self.fit.data.rows
-        parts, codes = (rows.parts, rows.codes) if fit.several else ([rows], [np.arange(len(rows))])
+        parts, codes = (
+            (rows.parts, rows.codes)
+            if isinstance(rows, MultiRows)
+            else ([rows], [np.arange(len(rows))])
+        )
         items = [question.items for question in fit.questions.values()]
         has_dispersion = fit.is_plain and list(fit.result.params.index) in (["p"], ["theta"])
         return {
@@ -116,13 +122,15 @@ class Survival(Adapter):
         )
 
     def request(self) -> dict[str, Any]:
-        rows, counts = self.fit.data.weighted_rows()
+        rows, counts = self.fit.rankings.weighted_rows()
         row, position = np.nonzero(rows.filled[0] >= 0)
         item = rows.filled[0][row, position]
         if isinstance(self.model, rm.PlackettLuce):
             design = np.eye(self.fit.m)[item, 1:]
         else:
-            design = self.fit.result.fitted.design.matrix(rows.attributes)[row, item]
+            design = cast(LogitLikelihood, self.fit.result.likelihood).design.matrix(
+                rows.attributes
+            )[row, item]
         event = position < rows.length[row]
         return {
             "judge": row + 1.0,
@@ -256,22 +264,23 @@ class Rankdist(Adapter):
         return {
             **self.fit.distinct_ranks(),
             "k": len(self.fit.grid),
-            "distance": self.model.distance.title(),
+            "distance": self.model.options.get("distance", "").title(),
         }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
-        fit, distance = self.fit, self.model.distance
-        thetas = np.maximum(numbers["theta"], 0) / (2 if distance == "spearman" else 1)
-        each = zip(numbers["centers"].reshape(-1, fit.m), thetas, strict=True)
-        theirs = self._mixture(
-            [rm.Mallows(fit.ordering(c), theta, distance) for c, theta in each],
-            numbers["proportions"],
-        )
+        fit, centers = self.fit, numbers["centers"].reshape(-1, self.fit.m)
+        thetas = np.maximum(numbers["theta"], 0).reshape(len(centers), -1)
+        theirs = self._mixture(list(map(self._component, centers, thetas)), numbers["proportions"])
         yield fit.no_worse_than(theirs)
         if fit.is_plain:
             yield Finding(
                 "llf that it reports", fit.llf(theirs), numbers["llf"], 1e-10 * fit.data.nobs
             )
+
+    def _component(self, ranks: Array, theta: Array) -> rm.RankDistribution:
+        center = self.fit.ordering(ranks)
+        distance = self.model.distance
+        return rm.Mallows(center, theta[0] / (2 if distance == "spearman" else 1), distance)
 
 
 class Pmr(Adapter):
@@ -293,7 +302,7 @@ class Pmr(Adapter):
     def request(self) -> dict[str, Any]:
         return {
             **self.fit.distinct_ranks(),
-            "distance": dict(self._DISTANCES).get(self.model.options.get("distance")),
+            "distance": dict(self._DISTANCES).get(self.model.options.get("distance", "")),
         }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
@@ -311,6 +320,7 @@ class BayesMallows(Adapter):
         return 1 < fit.m <= {"spearman": 20, "ulam": 60}.get(self.model.distance, 50)
 
     def request(self) -> dict[str, Any]:
+        assert self.fit.sample is not None
         usable = (
             1e-3 < self.model.theta < np.inf and self.model.logpmf(self.fit.sample).min() > -700
         )

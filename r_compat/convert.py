@@ -9,9 +9,10 @@ from typing import Any
 
 from r_compat import forms, values
 from rankmodels._files import replace_file
+from rankmodels.data.observations import Data
 
 
-def to_r(data: Any, form: str = "data.frame") -> Any:
+def to_r(data: Data, form: str = "data.frame") -> Any:
     """Rankings as an rpy2 object. Labels, weights, ties and gaps are kept, or it is refused.
 
     Parameters
@@ -62,7 +63,7 @@ def _session() -> Iterator[tuple[Any, Path]]:
         yield robjects.baseenv, Path(folder, "value.rds")
 
 
-def write_rds(data: Any, path: str | Path, form: str = "data.frame") -> None:
+def write_rds(data: Data, path: str | Path, form: str = "data.frame") -> None:
     """Write rankings for R's ``readRDS``, without R. ``form`` is as in `to_r`.
 
     Examples

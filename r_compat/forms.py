@@ -10,6 +10,7 @@ from r_compat import frames
 from r_compat.values import RValue, numbers, text
 from rankmodels import MultiRankings, Rankings
 from rankmodels.data import exports
+from rankmodels.data.observations import Data
 
 MAX_CELLS = 10**8
 _WEIGHT = ".weight"
@@ -32,7 +33,7 @@ def features(data: Rankings) -> set[str]:
     return {name for name, present in found.items() if present}
 
 
-def _refuse(data: Any, form: str, *kinds: str) -> None:
+def _refuse(data: Data, form: str, *kinds: str) -> None:
     if not isinstance(data, Rankings):
         raise ValueError(
             f"the {form} form holds one question: pass data[name], or use form='Rankcluster'"
@@ -48,14 +49,14 @@ def _ranks(data: Rankings, missing: str) -> pd.DataFrame:
     )
 
 
-def rankcluster_ranks(data: Any) -> pd.DataFrame:
+def rankcluster_ranks(data: Data) -> pd.DataFrame:
     """The questions side by side, with 0 for an unknown position, a row for each judge."""
     tables = []
-    for number, question in enumerate(list(data) if isinstance(data, MultiRankings) else [None]):
-        part = data if question is None else data[question]
+    parts = [data] if isinstance(data, Rankings) else [data[question] for question in data]
+    codes = data.rows.codes if isinstance(data, MultiRankings) else np.zeros((1, len(data.rows)))
+    for part, answered in zip(parts, codes[:, data.inverse] >= 0, strict=True):
         _refuse(part, "Rankcluster", "absent items")
         table = np.zeros((len(data), part.n_items))
-        answered = slice(None) if question is None else data.rows.codes[number][data.inverse] >= 0
         table[answered] = _ranks(part, "unknown").fillna(0)
         tables.append(pd.DataFrame(table, data.index, list(part.items)))
     ranks, weights = pd.concat(tables, axis=1), data.weights.to_numpy()
@@ -66,7 +67,7 @@ def rankcluster_ranks(data: Any) -> pd.DataFrame:
     return ranks.iloc[np.repeat(np.arange(len(data)), weights.astype(int))]
 
 
-def _to_rankcluster(data: Any) -> RValue:
+def _to_rankcluster(data: Data) -> RValue:
     if isinstance(data, Rankings):
         return frames.to_matrix(rankcluster_ranks(data))
     sizes = RValue(numbers([len(items) for items in data.items.values()]), {"names": text(data)})
@@ -226,7 +227,7 @@ _BY_CLASS = {
 }
 
 
-def write(data: Any, form: str) -> RValue:
+def write(data: Data, form: str) -> RValue:
     if not isinstance(data, Rankings | MultiRankings):
         raise TypeError(f"expected Rankings or MultiRankings, not {type(data).__name__}")
     if form not in WRITERS:

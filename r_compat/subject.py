@@ -1,7 +1,7 @@
 """A fit in the terms that the adapters share: item numbers, ranks and one model per part."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -9,6 +9,7 @@ import rankmodels as rm
 from r_compat.forms import features
 from rankmodels._types import Array
 from rankmodels.data import exports
+from rankmodels.models.composite import Composite
 
 EXACT = 1e-10
 _SAMPLED_ROWS = 25
@@ -26,12 +27,14 @@ class Finding(NamedTuple):
 
 class Subject:
     def __init__(self, result: rm.FitResult) -> None:
-        self.result, self.data = result, result.data
-        self.several = isinstance(self.data, rm.MultiRankings)
-        self.questions = {q: self.data[q] for q in self.data} if self.several else {None: self.data}
+        self.result, data = result, result.data
+        self.data, self.several = data, isinstance(data, rm.MultiRankings)
+        self.questions = (
+            {None: data} if isinstance(data, rm.Rankings) else {q: data[q] for q in data}
+        )
         # grid[component][question] is a plain model with its parameters set.
         self.grid = [
-            [component[q] if self.several else component for q in self.questions]
+            [cast(Composite, component)[q] if self.several else component for q in self.questions]
             for component in result.components
         ]
         self.leaves = [leaf for component in self.grid for leaf in component]
@@ -44,7 +47,7 @@ class Subject:
             and not result.model.given
             and all(
                 not leaf.given and not leaf.options.get("prior")
-                for leaf in _specified(result.model)
+                for leaf in (each.likelihood.model for each in result.leaves)
             )
         )
         self.counts_are_small = (
@@ -53,46 +56,53 @@ class Subject:
 
     def is_all(self, kind: Any, **options: Any) -> bool:
         """Whether every part is this model with one of these values for each option."""
+        blank = dict.fromkeys([*self.model.parameters, "items"])
         alike = all(
-            type(leaf) is kind and leaf.options == self.model.options for leaf in self.leaves
+            type(leaf) is kind and leaf.replace(**blank) == self.model.replace(**blank)
+            for leaf in self.leaves
         )
         return alike and all(
             self.model.options[name] in allowed for name, allowed in options.items()
         )
 
+    @property
+    def rankings(self) -> rm.Rankings:
+        """The data of a fit to one question."""
+        return self.questions[None]
+
     @cached_property
-    def sample(self) -> Any:
+    def sample(self) -> rm.Rankings | None:
         """Some of a plain fit's complete rows."""
-        rows = self.data.rows
         if not self.is_plain:
             return None
+        rows = self.rankings.rows
         complete = np.flatnonzero(
             (rows.group == np.arange(rows.group.shape[1])).sum(axis=1) == self.m
         )
         chosen = complete[:: max(1, len(complete) // _SAMPLED_ROWS)][:_SAMPLED_ROWS]
-        return self.data.with_rows(rows.take(chosen)) if len(chosen) else None
+        return self.rankings.with_rows(rows.take(chosen)) if len(chosen) else None
 
     def sample_ranks(self) -> Array | None:
         return None if self.sample is None else self.sample.to_ranks().to_numpy(float)
 
     def distinct_ranks(self) -> dict[str, Array]:
         """One question's distinct rows, with NaN for an absent item, and their counts."""
-        rows, counts = self.data.weighted_rows()
+        rows, counts = self.rankings.weighted_rows()
         return {"ranks": exports.ranks(rows, "absent").astype(float), "counts": counts}
 
-    def center_ranks(self, model: Any = None, items: Any = None) -> Array:
+    def center_ranks(self, model: rm.RankDistribution | None = None, items: Any = None) -> Array:
         center = (model or self.model).center
         return np.array([center.index(item) + 1.0 for item in items or self.data.items])
 
     def ordering(self, ranks: Array, items: Any = None) -> list[Any]:
         return [(items or self.data.items)[i] for i in np.argsort(ranks)]
 
-    def llf(self, model: Any) -> float:
+    def llf(self, model: rm.RankDistribution) -> float:
         return float(
             self.data.weights.to_numpy() @ model.logpmf(self.data).where(self.data.weights > 0, 0)
         )
 
-    def no_worse_than(self, model: Any) -> Finding:
+    def no_worse_than(self, model: rm.RankDistribution) -> Finding:
         slack = 1e-6 + 1e-10 * abs(self.result.llf) + 3 * self.result.llf_se
         return Finding(
             "llf at its estimate", self.result.llf, self.llf(model), slack, at_least=True
@@ -105,7 +115,9 @@ class Subject:
         )
 
     def sample_findings(self, numbers: dict[str, Array]) -> list[Finding]:
-        found = []
+        found: list[Finding] = []
+        if self.sample is None:
+            return found
         if "log_p" in numbers:
             found.append(
                 Finding("log-probability", self.model.logpmf(self.sample), numbers["log_p"])
@@ -114,12 +126,3 @@ class Subject:
             ours = rm.distances.BY_NAME[self.model.distance](self.sample, self.model.center)
             found.append(Finding("distance to the centre", ours, numbers["distance"]))
         return found
-
-
-def _specified(model: Any) -> list[Any]:
-    """The plain models inside one as the user wrote it."""
-    return (
-        [leaf for part in model.parts for leaf in _specified(part)]
-        if hasattr(model, "parts")
-        else [model]
-    )

@@ -4,27 +4,23 @@ import importlib
 from typing import Any
 
 from rankmodels import datasets, distances
+from rankmodels.core.completions import Estimate
+from rankmodels.core.distribution import RankDistribution
+from rankmodels.core.domains import Center, Concentration, Concentrations, Domain, Real, Worths
+from rankmodels.core.likelihood import Marginal, Pass
+from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.multi import MultiRankings
-from rankmodels.data.preflib import read_preflib, write_preflib
 from rankmodels.data.rankings import Rankings
-from rankmodels.data.table import read_table
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.domains import Center, Concentration, Real, Worths
 from rankmodels.errors import FitError, FitWarning
-from rankmodels.fitting.fit import fit
-from rankmodels.fitting.result import FitResult
 from rankmodels.inference.bootstrap import BootstrapResult, bootstrap
-from rankmodels.inference.by_group import fit_groups
-from rankmodels.inference.clusters import choose_clusters, cluster_test
-from rankmodels.inference.comparison import compare
 from rankmodels.inference.divergence import kl_divergence
 from rankmodels.inference.goodness import goodness_of_fit
-from rankmodels.inference.likelihood_ratio import center_test, likelihood_ratio_test
+from rankmodels.inference.likelihood_ratio import center_test
 from rankmodels.inference.model_free import group_test, uniformity_test
 from rankmodels.inference.outcome import TestResult
 from rankmodels.inference.residuals import residuals
-from rankmodels.inference.verdict import Comparison
-from rankmodels.inference.vuong import vuong_test
+from rankmodels.io.preflib import read_preflib, write_preflib
+from rankmodels.io.table import read_table
 from rankmodels.models.generalized_mallows import GeneralizedMallows
 from rankmodels.models.independent import Independent
 from rankmodels.models.isr import ISR
@@ -34,6 +30,14 @@ from rankmodels.models.mixture import Mixture
 from rankmodels.models.plackett_luce import PlackettLuce
 from rankmodels.models.quicksort import NoisyQuicksort
 from rankmodels.models.uniform import Uniform
+from rankmodels.results.fit import fit
+from rankmodels.results.result import FitResult
+from rankmodels.selection.by_group import fit_groups
+from rankmodels.selection.clusters import choose_clusters, cluster_test
+from rankmodels.selection.comparison import compare
+from rankmodels.selection.nested_test import likelihood_ratio_test
+from rankmodels.selection.verdict import Comparison
+from rankmodels.selection.vuong import vuong_test
 from rankmodels.storage import load, save
 
 __version__ = "0.1.0"
@@ -44,16 +48,22 @@ __all__ = [
     "Center",
     "Comparison",
     "Concentration",
+    "Concentrations",
+    "Domain",
+    "Estimate",
     "FitError",
     "FitResult",
     "FitWarning",
     "GeneralizedMallows",
     "Independent",
     "Mallows",
+    "Marginal",
     "Mixture",
     "MultiRankings",
     "NoisyQuicksort",
+    "Pass",
     "PlackettLuce",
+    "PlainLikelihood",
     "RankDistribution",
     "RankOrderedLogit",
     "Rankings",

@@ -6,14 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._threads import as_worker, in_worker, stop_signal, thread_count
 from rankmodels._types import Seed
 
 T = TypeVar("T")
-
-_QUIET_SECONDS = 2.0
-# On smaller data a task holds the GIL most of the time, and threads would only slow it.
-_WORTH_THREADS_CELLS = 80_000
 
 
 def generator(rng: Seed) -> np.random.Generator:
@@ -26,7 +23,7 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterat
     began, remaining = time.monotonic(), iter(steps)
     for done, step in enumerate(remaining, 1):
         yield step
-        if time.monotonic() - began > _QUIET_SECONDS and not in_worker():
+        if time.monotonic() - began > limits.QUIET_SECONDS and not in_worker():
             from tqdm.auto import tqdm
 
             yield from tqdm(remaining, label, total, initial=done, leave=False, disable=None)
@@ -48,7 +45,9 @@ def run_tasks(
     backend, configured = joblib.parallel.get_active_backend(prefer="threads")
     on_threads = isinstance(backend, joblib.parallel.ThreadingBackend)
     if n_jobs is None and configured in (None, 1):
-        n_jobs = -1 if not on_threads else thread_count() if size >= _WORTH_THREADS_CELLS else 1
+        n_jobs = (
+            -1 if not on_threads else thread_count() if size >= limits.WORTH_THREADS_CELLS else 1
+        )
     if in_worker() or len(inputs) < 2 or n_jobs == 1:
         return [task(each) for each in progress(inputs, label, len(inputs))]
     if not on_threads:

@@ -10,15 +10,11 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._types import Array
 
 T = TypeVar("T")
 
-# Costs are estimates in nanoseconds. Short slices keep Ctrl-C prompt.
-_WORTH_THREADS_NS = 1e6
-_LONGEST_SLICE_NS = 5e7
-_MANY_JOBS = 16
-_REUSED_DOUBLES = (2**16, 2**23 + 8)
 _state = threading.local()
 _spare: deque[Array] = deque(maxlen=numba.config.NUMBA_NUM_THREADS)
 
@@ -80,7 +76,7 @@ class scratch:
 
     def __init__(self, n: int) -> None:
         self.memory = np.empty(0)
-        if n > _REUSED_DOUBLES[0]:
+        if n > limits.REUSED_DOUBLES[0]:
             with suppress(IndexError):
                 self.memory = _spare.pop()
         if len(self.memory) < n:
@@ -90,7 +86,7 @@ class scratch:
         return self.memory
 
     def __exit__(self, *_: object) -> None:
-        if _REUSED_DOUBLES[0] < len(self.memory) <= _REUSED_DOUBLES[1]:
+        if limits.REUSED_DOUBLES[0] < len(self.memory) <= limits.REUSED_DOUBLES[1]:
             _spare.append(self.memory)
 
 
@@ -101,9 +97,11 @@ def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int
     threads. A pool per call is safe to enter from several threads and after a fork.
     """
     total = n * unit_ns
-    if total < _WORTH_THREADS_NS or n <= multiple:
+    if total < limits.WORTH_THREADS_NS or n <= multiple:
         return [work(slice(0, n))]
-    pieces = max(2 if total < 8 * _WORTH_THREADS_NS else 8, int(total / _LONGEST_SLICE_NS))
+    pieces = max(
+        2 if total < 8 * limits.WORTH_THREADS_NS else 8, int(total / limits.LONGEST_SLICE_NS)
+    )
     step = -(-n // (pieces * multiple)) * multiple
     slices = [slice(start, min(start + step, n)) for start in range(0, n, step)]
 
@@ -135,7 +133,10 @@ def map_each(
     work: Callable[[Any], T], jobs: Sequence[Any], cost_ns: Callable[[], float]
 ) -> list[T]:
     """``work`` of each job. Many jobs share the threads; a few keep them for their own slices."""
-    if len(jobs) < _MANY_JOBS or (unit_ns := cost_ns() / len(jobs)) < _WORTH_THREADS_NS / 4:
+    if (
+        len(jobs) < limits.WORTH_THREADS_JOBS
+        or (unit_ns := cost_ns() / len(jobs)) < limits.WORTH_THREADS_NS / 4
+    ):
         return [work(job) for job in jobs]
     parts = map_slices(lambda part: [work(job) for job in jobs[part]], len(jobs), unit_ns)
     return [result for part in parts for result in part]

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import rankmodels as rm
-from rankmodels.data import preflib, table, tables
-from rankmodels.models import stages
+from rankmodels.data import tables
+from rankmodels.data.observations import Data
+from rankmodels.families import stages
+from rankmodels.io import preflib, table
 
 MODELS = {
     "isr": rm.ISR(),
@@ -77,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _read(arguments: argparse.Namespace) -> Any:
+def _read(arguments: argparse.Namespace) -> Data:
     names = [name.replace("-", "_") for name in _READER_OPTIONS]
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     path = Path(arguments.data)
@@ -125,7 +127,7 @@ def _inert(cell: Any) -> Any:
     )
 
 
-def _as_text(comparison: rm.Comparison, data: Any) -> str:
+def _as_text(comparison: rm.Comparison, data: Data) -> str:
     formats = dict.fromkeys(
         ["llf", "effective_df", "aic", "bic", "cv_llf", "llf_se", "aic_se", "bic_se"],
         "{:.2f}".format,

@@ -1,5 +1,7 @@
 """Errors and warnings that callers may want to catch."""
 
+import numpy as np
+
 
 class FitError(ValueError):
     """This model cannot be fitted to this data: no maximum exists, or a limit is passed."""
@@ -7,3 +9,8 @@ class FitError(ValueError):
 
 class FitWarning(UserWarning):
     """A result stands, but needs care."""
+
+
+def require_count(name: str, count: object, least: int = 1, most: int = 10**6) -> None:
+    if not isinstance(count, int | np.integer) or not least <= count <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {count!r}")

@@ -18,8 +18,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from rankmodels.data.rankings import Rankings
-from rankmodels.fitting.result import FitResult
 from rankmodels.inference.bootstrap import BootstrapResult
+from rankmodels.results.result import FitResult
 
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _MARKERS = "os^Dv<>P"

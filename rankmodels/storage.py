@@ -11,9 +11,8 @@ from typing import Any
 import pandas as pd
 
 from rankmodels._files import replace_file
+from rankmodels.core.distribution import RankDistribution
 from rankmodels.data.cells import plain
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.fitting.result import FitResult
 from rankmodels.models.generalized_mallows import GeneralizedMallows
 from rankmodels.models.independent import Independent
 from rankmodels.models.isr import ISR
@@ -23,6 +22,7 @@ from rankmodels.models.mixture import Mixture
 from rankmodels.models.plackett_luce import PlackettLuce
 from rankmodels.models.quicksort import NoisyQuicksort
 from rankmodels.models.uniform import Uniform
+from rankmodels.results.result import FitResult
 
 FORMAT_VERSION = 1
 _BUILT_IN = (
@@ -60,7 +60,7 @@ def save(model: RankDistribution | FitResult, path: str | Path) -> None:
 
 def load(
     path: str | Path, *, models: Iterable[type[RankDistribution]] = (), trust_formula: bool = False
-) -> Any:
+) -> RankDistribution:
     """Read a model written by `save`. ``models`` lists your own classes, if it uses any.
 
     A formula is Python code. One that does more than combine columns with C, center, scale, log

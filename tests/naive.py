@@ -7,6 +7,7 @@ from itertools import combinations, pairwise, permutations, product
 import numpy as np
 
 import rankmodels as rm
+from rankmodels.core.distribution import tie
 
 
 def isr_counts(x, center, arrival, insertion="forward"):
@@ -135,3 +136,22 @@ def tie_orders(blocks):
 
 def name(model):
     return getattr(model, "name", None)
+
+
+def likelihood(model, data):
+    """What the drivers see of a model and data, and the rows' weights."""
+    tied, data = tie(model, data)
+    return tied, data.counts
+
+
+def family_of(model):
+    return likelihood(unfitted(model), everything("ab"))[0].family
+
+
+def objective_and_gradient(tied, values, weights):
+    """As functions of the vector."""
+
+    def at(vector):
+        return tied.parameters.from_vector(vector, values)
+
+    return lambda v: tied.objective(at(v), weights), lambda v: tied.gradient(at(v)).given(weights)

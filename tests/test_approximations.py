@@ -8,9 +8,9 @@ from scipy.stats import ttest_ind
 
 import rankmodels as rm
 from benchmarks import simulated
-from rankmodels.data import groups
+from rankmodels.core import chains, guides
+from rankmodels.core.distribution import tie_alone
 from rankmodels.distances import _spearman, _ulam
-from rankmodels.distribution import chains, completions, guides, model_guide
 from tests import naive
 
 
@@ -105,7 +105,7 @@ def test_simulated_rows_are_within_two_errors_of_their_sums():
     ]
     with simulated.unlisted():
         drawn = [simulated.score(*case) for case in cases]
-    with simulated.patched((completions, "_ROW_BUDGET_NS", math.inf)):
+    with simulated.patched(ROW_NS=math.inf):
         hits = [
             abs(llf - simulated.score(*case)[0]) <= 2 * error + simulated.ROUNDING
             for case, (llf, error) in zip(cases, drawn, strict=True)
@@ -146,16 +146,9 @@ def test_a_model_that_needs_all_its_items_is_guided_by_kendall():
             return np.full(len(orders), -math.lgamma(13))
 
     model = Fixed(range(12))
-    assert model_guide.guide_for(model) is guides.KENDALL
+    assert tie_alone(model).guide is guides.KENDALL
     row = rm.Rankings.from_orderings([[3, 1]], missing="below", items=range(12))
     assert model.pmf(row).iloc[0] == pytest.approx(1 / 132, rel=1e-3)
-
-
-def test_unguided_draws_count_the_completions():
-    group = (0, 1, 0, 0, 0, 5, 0, 0, 0, 0, 0, 0)
-    plan = completions.plan(group, groups.blocks(group), 1e4, guided=False)
-    total = completions.add_up(np.zeros((len(plan.positions), 1, 1)), plan)
-    assert np.exp(total) == pytest.approx(math.comb(10, 6) * 4)
 
 
 def test_drawn_completions_are_smooth_in_the_dispersion():

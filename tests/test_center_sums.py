@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import replace
 from itertools import permutations
 from typing import ClassVar
 
@@ -15,12 +14,14 @@ from scipy import optimize, special, stats
 import rankmodels as rm
 from rankmodels._kernels.permutations import all_orders
 from rankmodels.search import sums
-from rankmodels.search.problem import AdditiveScore, CenterProblem
+from rankmodels.search.problem import AdditiveScore
 from tests import naive
 from tests.test_real_data import load
 
 RUGBY = rm.datasets.load("rugby")
-CENTERED = [naive.unfitted(model) for model in naive.family(tuple("abcd")) if model.center_name]
+CENTERED = [
+    naive.unfitted(model) for model in naive.family(tuple("abcd")) if "center" in model.parameters
+]
 
 
 class Careful(rm.RankDistribution):
@@ -133,13 +134,14 @@ def test_the_recursion_equals_its_naive_twin(m, seed, scale):
         ]
     )
     score = AdditiveScore(pairs, cells, stages)
-    total = sums.sum_over_centers(CenterProblem(centers[0], score, 1.0, 0.0, score))
+    total = sums._by_recursion(score, centers[0])
     assert total.log_ratio == pytest.approx(special.logsumexp(values) - values[0], abs=1e-8)
     assert total.shortfall == pytest.approx(cost_and_shortfall(values)[1], abs=1e-8)
 
 
 def problem_of(model, data):
-    return rm.fit(model, data).fitted.center_problem(*data.weighted_rows())
+    result = rm.fit(model, data)
+    return result.likelihood.center_problem(result.values, result.weights)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +160,8 @@ def test_particles_find_the_exact_sum_within_their_error(model, m, cost_ns):
     for seed in range(12):
         problem = problem_of(model, rm.Mallows(range(m), 0.03 * (seed % 4)).sample(60, rng=seed))
         exact = sums._summed(problem)
-        estimate = sums._by_particles(replace(problem, cost_ns=cost_ns or problem.cost_ns))
+        problem.cost_ns = cost_ns or problem.cost_ns
+        estimate = sums._by_particles(problem)
         assert (exact.method, estimate.method) == ("exact", "estimated")
         assert estimate.log_ratio == pytest.approx(exact.log_ratio, abs=0.5)
         misses.append(abs(estimate.log_ratio - exact.log_ratio) / estimate.log_ratio_se)
@@ -178,12 +181,13 @@ def test_inexact_sums_say_so():
 
 def test_a_sum_that_costs_too_much_is_bounded():
     problem = problem_of(rm.Mallows(distance="ulam"), rm.Uniform(items=range(12)).sample(20, rng=0))
-    total = sums.sum_over_centers(replace(problem, cost_ns=1e12))
+    problem.cost_ns = 1e12
+    total = sums.sum_over_centers(problem)
     assert total[:3] == (0, math.lgamma(13), "bound")
 
 
 def test_fitting_does_not_sum(monkeypatch):
-    monkeypatch.setattr("rankmodels.fitting.criteria.sum_over_centers", None)
+    monkeypatch.setattr("rankmodels.inference.criteria.sum_over_centers", None)
     result = rm.fit(rm.Mixture(rm.Mallows(), 2), RUGBY, warn=False)
     with pytest.raises(TypeError):
         _ = result.bic

@@ -180,7 +180,7 @@ def test_formulas_mean_what_they_do_on_the_long_table(factor):
 
     long = JUDGES.loc[JUDGES.index.repeat(4 * WEIGHTS)].reset_index(drop=True)
     long["price"] = np.resize(ITEMS["price"], len(long))
-    design = fit(f"price:{factor}", weights=WEIGHTS).fitted.design
+    design = fit(f"price:{factor}", weights=WEIGHTS).likelihood.design
     expected = model_matrix(f"price:{factor}", long, context={})[design.names]
     found = design.matrix(long.iloc[::4]).reshape(expected.shape)
     assert_allclose(found, expected, atol=1e-9)
@@ -227,7 +227,7 @@ def test_named_judges_are_recognised():
 def test_a_crossed_judge_attribute_loses_its_main_effect():
     result = fit("item * town")
     assert_same_fit(result, fit("item + item:town"))
-    assert result.fitted.design.terms == {
+    assert result.likelihood.design.terms == {
         "item": ["item[T.b]", "item[T.c]", "item[T.d]"],
         "item:town": [f"item[{item}]:town[T.s]" for item in "bcd"],
     }

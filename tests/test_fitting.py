@@ -16,7 +16,7 @@ from tests import naive
 
 FAMILY = naive.family(tuple("cadb"))
 UNFITTED = [naive.unfitted(model) for model in FAMILY]
-CENTERED = [model for model in UNFITTED if model.center_name]
+CENTERED = [model for model in UNFITTED if "center" in model.parameters]
 RUGBY = rm.datasets.load("rugby")
 
 
@@ -129,23 +129,25 @@ def test_derivatives(model):
     data = rm.Rankings.concat(
         [source.truncate(2), tied, source.select_items([0, 2, 3, 5]).truncate(1), tied.truncate(1)]
     )
-    working = model.prepare(data)[0].start(data.rows, data.counts)
-    vector = working.vector()
-    numeric = approx_fprime(
+    tied, weights = naive.likelihood(model, data)
+    values = tied.start(weights)
+    vector, (objective, gradient) = (
+        tied.parameters.to_vector(values),
+        naive.objective_and_gradient(tied, values, weights),
+    )
+    assert_allclose(
+        gradient(vector), approx_fprime(vector, objective, 1e-5, centered=True), atol=1e-4
+    )
+    by_row = approx_fprime(
         vector,
-        lambda v: working.with_vector(v).objective(data.rows, data.counts),
+        lambda v: tied.log_prob(tied.parameters.from_vector(v, values)).log_p,
         1e-5,
         centered=True,
     )
-    assert_allclose(working.score(data.rows, data.counts)[1], numeric, atol=1e-4)
+    assert_allclose(tied.row_scores(values)[1], by_row, atol=1e-4)
     if isinstance(model, rm.PlackettLuce):
-        numeric = approx_fprime(
-            vector,
-            lambda v: working.with_vector(v).score(data.rows, data.counts)[1],
-            1e-5,
-            centered=True,
-        )
-        assert_allclose(working.information(data.rows, data.counts), -numeric, atol=1e-7)
+        numeric = approx_fprime(vector, gradient, 1e-5, centered=True)
+        assert_allclose(tied.information(values, weights), -numeric, atol=1e-7)
 
 
 def test_the_iteration_limit_is_not_convergence():
@@ -200,7 +202,7 @@ def test_results_pickle(model):
 
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
     data = rm.ISR(range(10), 0.7).sample(2500, rng=0)
-    monkeypatch.setattr("rankmodels._tasks._WORTH_THREADS_CELLS", 0)
+    monkeypatch.setattr("rankmodels.limits.WORTH_THREADS_CELLS", 0)
     outcomes = []
     for threads in (1, 2):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)

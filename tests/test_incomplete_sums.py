@@ -13,7 +13,7 @@ from benchmarks.simulated import first_choices
 from rankmodels._kernels.luce_scattered import simulate_races, sum_over_subsets
 from rankmodels.data import groups
 from rankmodels.distances import _cayley
-from rankmodels.models import stages
+from rankmodels.families import stages
 from tests import naive
 
 SCATTERED = [(0, 1, 0, 0, 4, 0, 0, 7, 0), (0, 0, 2, 3, 3, 2, 2, 7, 2), (0, 1, 2, 1, 1, 1, 6, 6, 6)]
@@ -39,12 +39,14 @@ def shuffled(n, k):
 def test_top_k_recursions(model, k, top):
     group, ts = tuple(min(at, top) for at in range(k)), np.array([0.0, 0.4, 3.0, 30.0])
     rows = np.vstack([shuffled(4, k), np.arange(k, dtype=np.int16)[::-1]])
-    assert model.family.refine(group) == group
+    assert naive.family_of(model).refine(group) == group
     expected = [
-        logsumexp(model.family.log_formula(completed(row, group), groups.untied(k), ts), axis=0)
+        logsumexp(
+            naive.family_of(model).log_formula(completed(row, group), groups.untied(k), ts), axis=0
+        )
         for row in rows
     ]
-    assert_allclose(model.family.log_formula(rows, group, ts), expected, rtol=1e-11)
+    assert_allclose(naive.family_of(model).log_formula(rows, group, ts), expected, rtol=1e-11)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_kendall_with_unknown_positions(group):
 
 @pytest.mark.parametrize("group", [*SCATTERED[1:], (0, 0, 0, 3, 3, 3, 6, 6, 6)])
 def test_cayley_with_several_ties(group, monkeypatch):
-    monkeypatch.setattr(_cayley, "_JOININGS", 2**16)
+    monkeypatch.setattr("rankmodels.limits.CAYLEY_JOININGS", 2**16)
     rows, theta = shuffled(6, 9), np.linspace(3, 0.5, 9)
     expected = list(by_stages("cayley", rows, group, theta))
     assert_allclose(_cayley.simulate_ties(rows, group, theta, 1), expected, atol=0.01)
@@ -101,4 +103,4 @@ def test_plackett_luce_fits_rows_too_open_to_list(method):
     data = rm.Rankings.from_ranks(ranks.where(ranks.isin([2, 4, 7])), missing="unknown")
     result = rm.fit(rm.PlackettLuce(), data, method=method)
     assert result.exact and result.llf > truth.logpmf(data).sum()
-    assert np.abs(result.fitted.score(*data.weighted_rows())[1]).max() < 0.01
+    assert np.abs(result.likelihood.gradient(result.values).given(result.weights)).max() < 0.01

@@ -1,3 +1,5 @@
+import sys
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -136,7 +138,10 @@ def test_weights_equal_repeated_rows_in_resampling():
     assert figures[0] == pytest.approx(figures[1])
 
 
-def test_one_thread_two_and_dask_agree():
+def test_one_thread_two_and_dask_agree(monkeypatch):
+    if "rpy2.rinterface" in sys.modules:
+        # rpy2 exports R's library path, on which a worker may find another Python's libraries.
+        monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     expected = ISR.bootstrap(12, rng=5, n_jobs=1).samples
     pd.testing.assert_frame_equal(
         ISR.bootstrap(12, rng=5, n_jobs=2).samples, expected, check_exact=True

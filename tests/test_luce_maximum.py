@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from statsmodels.tools.numdiff import approx_fprime
 
 import rankmodels as rm
+from tests import naive
 
 MODELS = [rm.PlackettLuce(), rm.RankOrderedLogit("item")]
 
@@ -64,14 +65,11 @@ def test_only_unknown_positions_can_give_several_peaks(model):
     ranks = rm.Uniform(items=range(5)).sample(8, rng=0).to_ranks()
     tied, hidden = rm.Rankings.from_scores(ranks // 2), second_choices(0)
     for data, concave in [(tied, True), (tied.truncate(1), True), (hidden, False)]:
-        working, data = model.prepare(data)
-        rows, weights = data.weighted_rows()
-        assert working.has_one_maximum(rows) is concave
-        assert (working.n_starts(rows) == 1) is concave
-        start, bends = working.start(rows, weights), []
-        for a, b in np.random.default_rng(0).normal(0, 1.5, (200, 2, len(start.vector()))):
-            ends = [start.with_vector(v).objective(rows, weights) for v in (a, (a + b) / 2, b)]
-            bends.append(np.diff(ends, 2)[0])
+        own, weights = naive.likelihood(model, data)
+        assert own.concave is concave and (own.n_starts == 1) is concave
+        objective, bends = naive.objective_and_gradient(own, own.start(weights), weights)[0], []
+        for a, b in np.random.default_rng(0).normal(0, 1.5, (200, 2, own.parameters.size)):
+            bends.append(np.diff([objective(v) for v in (a, (a + b) / 2, b)], 2)[0])
         assert (max(bends) < 0) == concave
 
 
@@ -138,13 +136,11 @@ def test_the_hessian_loses_no_digits_behind_a_dominant_item():
     data = rm.Rankings.from_orderings(
         [list("ab"), list("acd"), ["a", {"b", "e"}], list("ba")], items="abcdef", missing="below"
     )
-    rows, weights = data.weighted_rows()
-    model = rm.PlackettLuce().prepare(data)[0].start(rows, weights)
-    model = model.replace(worth=np.array([1, 1e-10, 2e-10, 3e-10, 1e-11, 1e-10]) / (1 + 7.1e-10))
-    numeric = approx_fprime(
-        model.vector(), lambda v: model.with_vector(v).score(rows, weights)[1], 1e-4, centered=True
-    )
-    assert_allclose(model.information(rows, weights), -numeric, atol=1e-7)
+    tied, weights = naive.likelihood(rm.PlackettLuce(), data)
+    values = (np.array([1, 1e-10, 2e-10, 3e-10, 1e-11, 1e-10]) / (1 + 7.1e-10),)
+    gradient = naive.objective_and_gradient(tied, values, weights)[1]
+    numeric = approx_fprime(tied.parameters.to_vector(values), gradient, 1e-4, centered=True)
+    assert_allclose(tied.information(values, weights), -numeric, atol=1e-7)
 
 
 def test_the_widest_worths():

@@ -14,15 +14,14 @@ MODELS = [m for m in naive.family(CENTER) if isinstance(m, rm.Mallows | rm.Gener
 @pytest.mark.parametrize("top", [2, 5])
 def test_m_steps_ignore_the_scale_of_the_weights(model, top):
     data = rm.Mallows(CENTER, 0.9).sample(60, rng=0).truncate(top)
-    working, data = naive.unfitted(model).prepare(data)
-    rows, weights = data.weighted_rows()
-    start = working.start(rows, weights)
-    payload = start.e_step(rows)[1]
-    expected = start.m_step(payload, weights).vector()
-    assert not np.allclose(expected, start.vector())
+    tied, weights = naive.likelihood(naive.unfitted(model), data)
+    start = tied.start(weights)
+    m_step = tied.em_step(start).given
+    expected = m_step(weights)[1]
+    assert not np.allclose(expected, start[1])
     for scale in (1e100, 1e-170, 1e-300, 5e-324):
-        assert start.m_step(payload, weights * scale).vector() == pytest.approx(expected, abs=1e-5)
-    assert start.m_step(payload, weights * 0).vector() == pytest.approx(start.vector())
+        assert m_step(weights * scale)[1] == pytest.approx(expected, abs=1e-5)
+    assert m_step(weights * 0)[1] == pytest.approx(start[1])
 
 
 def test_footrule_clusters_of_breakfast(shared):

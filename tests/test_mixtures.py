@@ -128,7 +128,7 @@ def test_bootstrap_aligns_labels():
 def test_progress_shows_only_for_long_work_on_terminals(
     monkeypatch, capsys, quiet_seconds, terminal, shown
 ):
-    monkeypatch.setattr(_tasks, "_QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setattr("rankmodels.limits.QUIET_SECONDS", quiet_seconds)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert list(_tasks.progress(range(5), "Working", 5)) == list(range(5))
     assert ("Working" in capsys.readouterr().err) == shown

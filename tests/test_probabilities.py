@@ -78,7 +78,7 @@ def test_isr_at_seven_items_and_its_tables(way):
         naive.isr(x, center, 0.7, way)
     )
     direct = rm.ISR(range(7), 1 / (1 + math.exp(-1)), way).logpmf(naive.everything(range(7)))
-    assert_allclose(model.family.log_table(7, np.ones(8))[:, 3], direct, rtol=1e-12)
+    assert_allclose(naive.family_of(model).log_table(7, np.ones(8))[:, 3], direct, rtol=1e-12)
 
 
 @MODELS
@@ -99,11 +99,12 @@ def test_sampler(model):
 @MODELS
 def test_simulated_rows_keep_their_pattern_and_follow_the_model(model):
     row = {"a": 1, "b": "absent", "c": 2, "d": "below", "e": "below"}
-    working, data = model.prepare_to_score(rm.Rankings.from_ranks(pd.DataFrame([row])))
-    drawn = working.wrap(
-        working.simulate(data.rows.take(np.zeros(200_000, int)), np.random.default_rng(0))
+    data = rm.Rankings.from_ranks(pd.DataFrame([row]))
+    judges = naive.likelihood(model, data)[0].on(data.rows.take(np.zeros(200_000, int)))
+    drawn = rm.Rankings.from_rows(
+        data.items, judges.simulate(judges.parameters.fixed, np.random.default_rng(0))
     )
-    chances = np.exp(working.log_rows(drawn.rows))
+    chances = np.exp(judges.on(drawn.rows).log_prob(judges.parameters.fixed).log_p)
     assert len(chances) == 12
     assert chisquare(drawn.counts, chances * 200_000).pvalue > 1e-4
 

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 import rankmodels as rm
 from rankmodels._kernels.permutations import all_orders, relative_orders
-from rankmodels.distribution import center_scores
+from rankmodels.families import center_scores
 from rankmodels.search import integer_program, local, ordering
 from tests import naive
 
@@ -61,7 +61,7 @@ def test_cayley_medians(m, theta):
 
 
 @pytest.mark.parametrize(
-    "model", [m for m in naive.family(tuple("abcd")) if m.center_name], ids=naive.name
+    "model", [m for m in naive.family(tuple("abcd")) if "center" in m.parameters], ids=naive.name
 )
 @pytest.mark.parametrize("seed", range(2))
 def test_the_fit_is_the_best_of_all_centres(model, seed):
@@ -93,7 +93,13 @@ def test_the_dispersion_is_the_best_for_its_centre():
 def test_tables_give_the_direct_scores(model):
     source = rm.Uniform(items="abcdef").sample(12, rng=0)
     data = rm.Rankings.concat([source, source.truncate(2), source.select_items("bdef")])
-    arguments = (model.family, data.rows, data.counts, all_orders(6), np.linspace(0, 30, 8))
+    arguments = (
+        naive.family_of(model),
+        data.rows,
+        data.counts,
+        all_orders(6),
+        np.linspace(0, 30, 8),
+    )
     np.testing.assert_allclose(
         center_scores.score_on_grid(*arguments), center_scores.score_directly(*arguments), rtol=1e-3
     )
@@ -116,7 +122,7 @@ def test_sampled_gains_match_true_ones(model):
         np.array([1, 0, 2, 4, 3, 6, 5], np.int16),
     )
     ranks = np.argsort(center).astype(np.int16)[data.rows.order]
-    gains = model.family.sampled_gains(
+    gains = naive.family_of(model).sampled_gains(
         ranks,
         tuple(range(7)),
         data.counts,
@@ -128,7 +134,7 @@ def test_sampled_gains_match_true_ones(model):
     source, target = np.nonzero(1 - np.eye(7))
     moved = np.vstack([center, local.apply_moves(center, 0 * source, source, target)])
     scores = center_scores.score_directly(
-        model.family, data.rows, data.counts, moved, np.array([0.7])
+        naive.family_of(model), data.rows, data.counts, moved, np.array([0.7])
     )[:, 0]
     np.testing.assert_allclose(gains[source, target], scores[1:] - scores[0], atol=0.15)
 
@@ -137,7 +143,7 @@ def test_sampled_gains_match_true_ones(model):
 def test_local_search_finds_the_proved_centre(seed, monkeypatch):
     data = rm.ISR(range(8), 0.6).sample(30, rng=seed)
     proved = rm.fit(rm.ISR(), data)
-    monkeypatch.setattr(center_scores, "TABLE_ITEMS", 3)
+    monkeypatch.setattr("rankmodels.limits.TABLE_ITEMS", 3)
     searched = rm.fit(rm.ISR(), data)
     assert proved.proved_optimal and not searched.proved_optimal
     assert searched.llf == pytest.approx(proved.llf, abs=1e-6)

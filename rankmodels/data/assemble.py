@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._types import Array, Labels
 from rankmodels.data.cells import ABSENT, BELOW, GAPS, OVERVOTE, UNKNOWN, plain
 from rankmodels.data.gaps import Gaps
-from rankmodels.data.rows import ITEM, MAX_ITEMS, Rows
+from rankmodels.data.rows import ITEM, Rows
 
 # A slot sorts by one integer: twice its rank, then its item.
 _ITEM_BITS = 14
-_UNRANKED, _EMPTY = 4 * MAX_ITEMS, 4 * MAX_ITEMS + 1
+_UNRANKED, _EMPTY = 4 * limits.MAX_ITEMS, 4 * limits.MAX_ITEMS + 1
 _WRITE_IN = re.compile(r"uwi|(undeclared )?write[- ]?ins?", re.IGNORECASE)
 _FAULTS = {
     "repeated": ("repeat a name", {"first": "keep its best rank"}),

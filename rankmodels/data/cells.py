@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._types import Array, Labels
-from rankmodels.data.rows import MAX_ITEMS
 
 # A cell that is not a rank becomes one of these numbers; a blank becomes NaN.
 BELOW, ABSENT, UNKNOWN, OVERVOTE = np.inf, -1.0, -2.0, -3.0
@@ -24,7 +24,6 @@ _RANK_TEXT = re.compile(
     r"\s*(?:st|nd|rd|th)?(?:\s+(?:choice|place|preference))?",
     re.IGNORECASE,
 )
-LARGEST_TOTAL_WEIGHT = 2.0**53
 
 
 def plain(value: Any) -> Any:
@@ -70,9 +69,9 @@ def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:
 
 def item_labels(labels: Iterable[Hashable]) -> Labels:
     """Check that labels can name items."""
-    items = tuple(plain(label) for label in islice(labels, MAX_ITEMS + 1))
-    if len(items) > MAX_ITEMS:
-        raise ValueError(f"there are more items than the limit of {MAX_ITEMS:,}")
+    items = tuple(plain(label) for label in islice(labels, limits.MAX_ITEMS + 1))
+    if len(items) > limits.MAX_ITEMS:
+        raise ValueError(f"there are more items than the limit of {limits.MAX_ITEMS:,}")
     if len(set(items)) < len(items):
         repeated = next(item for item in items if items.count(item) > 1)
         raise ValueError(f"the item {repeated!r} is named twice: give each item its own name")
@@ -226,7 +225,7 @@ def read_weights(weights: Any, index: pd.Index) -> Array | None:
     else:
         codes, cells = factorize(weights)
         values = np.array([*map(number, cells), None], float)[codes]
-    bad = np.flatnonzero(~(values >= 0) | (values > LARGEST_TOTAL_WEIGHT))
+    bad = np.flatnonzero(~(values >= 0) | (values > limits.LARGEST_TOTAL_WEIGHT))
     if len(bad):
         frame = weights.to_frame("weights" if weights.name is None else weights.name)
         raise ValueError(

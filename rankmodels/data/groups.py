@@ -35,6 +35,12 @@ def blocks(group: Group) -> Group:
     return tuple(cut)
 
 
+def tail_only(group: Group) -> Group:
+    """The pattern with no tie but the run of positions that ends it."""
+    start = blocks(group)[-1]
+    return (*range(start), *[start] * (len(group) - start))
+
+
 def keeping(group: Group, kept: list[Array]) -> Group:
     """The pattern with only these ties."""
     finer = np.arange(len(group))

@@ -4,22 +4,40 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._types import Array
 from rankmodels.data import cells, tables
 from rankmodels.data.gaps import Gaps
 
+Selection: TypeAlias = slice | Iterable[Hashable]
 _REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote", "write_in_again")
 
 
-def with_weight(rows: Any, weights: Array) -> tuple[Any, Array]:
+class RowTable(Protocol):
+    """What the rows of one question and of several have in common."""
+
+    @property
+    def attributes(self) -> pd.DataFrame | None: ...
+    @property
+    def informative(self) -> Array: ...
+    def __len__(self) -> int: ...
+    def take(self, index: Array) -> Self: ...
+    def distinct(self) -> tuple[Self, Array]: ...
+    def with_attributes(self, attributes: pd.DataFrame | None) -> Self: ...
+
+
+R = TypeVar("R", bound=RowTable)
+
+
+def with_weight(rows: R, weights: Array) -> tuple[R, Array]:
     used = np.flatnonzero(weights)
     return (rows, weights) if len(used) == len(rows) else (rows.take(used), weights[used])
 
@@ -29,7 +47,7 @@ def _total(weights: Array) -> float:
     return int(total) if total.is_integer() else total
 
 
-class JudgeData(ABC):
+class JudgeData(ABC, Generic[R]):
     """Input rows that point into a table of distinct rows.
 
     Attributes
@@ -44,14 +62,13 @@ class JudgeData(ABC):
         Who collected the data, where that is known.
     """
 
-    items: Any
     credit = ""
     _report: Mapping[str, float] = MappingProxyType({})
     _gaps: Gaps | None = None
 
     def __init__(
         self,
-        rows: Any,
+        rows: R,
         inverse: Array,
         index: pd.Index | None = None,
         weights: Array | None = None,
@@ -62,7 +79,7 @@ class JudgeData(ABC):
         self._weights = np.ones(len(inverse)) if weights is None else weights
         self._attributes = attributes
         total = self._weights.sum()
-        if not 0 < total <= cells.LARGEST_TOTAL_WEIGHT:
+        if not 0 < total <= limits.LARGEST_TOTAL_WEIGHT:
             raise ValueError(f"the weights add up to {total:g}: the total must be in (0, 2**53]")
 
     def __len__(self) -> int:
@@ -123,19 +140,19 @@ class JudgeData(ABC):
         return table.reindex(self.index)
 
     @abstractmethod
-    def _like(self, rows: Any, inverse: Array, *judges: Any) -> Self:
+    def _like(self, rows: R, inverse: Array, *judges: Any) -> Self:
         """Data about the same items; ``judges`` are the constructor's last three arguments."""
 
-    def _same_counts(self, other: JudgeData, stacked: Any) -> bool:
+    def _same_counts(self, other: JudgeData[R], stacked: R) -> bool:
         """Whether each row weighs the same in both. ``stacked`` is these rows, then the other's."""
         signed = np.concatenate([self.counts, -other.counts])
         return bool(np.abs(np.bincount(stacked.distinct()[1], signed)).max() <= 1e-12 * self.nobs)
 
-    def with_rows(self, rows: Any, weights: Array | None = None) -> Self:
+    def with_rows(self, rows: R, weights: Array | None = None) -> Self:
         """New, unlabelled judges who rank the same items."""
         return self._like(rows, np.arange(len(rows)), None, weights, rows.attributes)
 
-    def weighted_rows(self) -> tuple[Any, Array]:
+    def weighted_rows(self) -> tuple[R, Array]:
         """The distinct rows that have any weight, and their weights."""
         return with_weight(self.rows, self.counts)
 
@@ -157,7 +174,7 @@ class JudgeData(ABC):
         data._gaps = None if self._gaps is None else self._gaps.take(positions)
         return data
 
-    def select_rows(self, rows: Any) -> Self:
+    def select_rows(self, rows: Selection) -> Self:
         """The rows picked by a boolean mask, a list of index labels or a slice of positions.
 
         Examples

@@ -45,6 +45,14 @@ class MultiRows:
     def __len__(self) -> int:
         return self.codes.shape[1]
 
+    @property
+    def n_items(self) -> int:
+        return sum(part.n_items for part in self.parts)
+
+    @property
+    def n_cells(self) -> int:
+        return len(self) * self.n_items
+
     def take(self, index: Array) -> MultiRows:
         """These judges, with only the answers that they gave (and one, if they gave none)."""
         parts, codes = [], []
@@ -54,7 +62,7 @@ class MultiRows:
             codes.append(np.where(own < 0, -1, np.searchsorted(used, own)))
         return MultiRows(tuple(parts), np.array(codes))
 
-    def with_attributes(self, attributes: None) -> MultiRows:
+    def with_attributes(self, attributes: pd.DataFrame | None) -> MultiRows:
         return self
 
     def distinct(self) -> tuple[MultiRows, Array]:
@@ -88,7 +96,7 @@ class MultiRows:
         return np.where(self.codes < 0, -1, self.codes + offsets[:, None])
 
 
-class MultiRankings(JudgeData):
+class MultiRankings(JudgeData[MultiRows]):
     """Several questions put to the same judges, who are matched on the index.
 
     A judge who is not in a question's index skipped it. Fit with ``Independent(model)``.
@@ -139,7 +147,7 @@ class MultiRankings(JudgeData):
         blank.items, blank._missing = items, dict.fromkeys(items)
         return blank._like(*rows.distinct())
 
-    def _like(self, rows: Any, inverse: Array, *judges: Any) -> MultiRankings:
+    def _like(self, rows: MultiRows, inverse: Array, *judges: Any) -> MultiRankings:
         data = object.__new__(MultiRankings)
         JudgeData.__init__(data, rows, inverse, *judges)
         data.items, data._missing = self.items, self._missing

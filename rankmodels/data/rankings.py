@@ -17,7 +17,7 @@ from rankmodels.data.judges import JudgeData
 from rankmodels.data.rows import ITEM, Rows
 
 
-class Rankings(JudgeData):
+class Rankings(JudgeData[Rows]):
     """Rankings of one set of items, complete or not, with frequency weights.
 
     Build one with `from_ranks`, `from_orderings`, `from_long` or `from_scores`, or with
@@ -112,7 +112,7 @@ class Rankings(JudgeData):
     @classmethod
     def from_orderings(
         cls,
-        rows: Any,
+        rows: Iterable[Iterable[Any]] | pd.DataFrame,
         *,
         items: Iterable[Hashable] | None = None,
         missing: str | None = None,
@@ -221,7 +221,7 @@ class Rankings(JudgeData):
             gaps=Gaps.join([part.gaps for part in parts]),
         )
 
-    def _like(self, rows: Any, inverse: Array, *judges: Any) -> Rankings:
+    def _like(self, rows: Rows, inverse: Array, *judges: Any) -> Rankings:
         return Rankings(self.items, rows, inverse, *judges, missing=self.missing)
 
     @property

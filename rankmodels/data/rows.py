@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._kernels import counts
 from rankmodels._types import Array
 
-MAX_ITEMS = 10_000
 ITEM = np.int16
 
 
@@ -41,8 +42,6 @@ class Rows:
     n_items : int
     attributes : DataFrame or None
         The judges' attributes, for models in which each judge has a distribution of their own.
-    memo : dict
-        Values derived from these rows that a model wants to keep while it fits.
     """
 
     order: Array
@@ -50,7 +49,6 @@ class Rows:
     size: Array
     n_items: int
     attributes: pd.DataFrame | None = None
-    memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def complete(cls, order: Array) -> Rows:
@@ -83,9 +81,11 @@ class Rows:
     @classmethod
     def regrouped(cls, order: Array, group: Array, size: Array, m: int) -> Rows:
         """What a judge reports of the orderings ``order`` who hides the order within groups."""
-        key = np.where(order < 0, MAX_ITEMS, group).astype(np.int32)
+        key = np.where(order < 0, limits.MAX_ITEMS, group).astype(np.int32)
         positions = np.argsort(key, axis=1, kind="stable")
-        by_group = np.sort(key * 2 * MAX_ITEMS + order + 1, axis=1) % (2 * MAX_ITEMS) - 1
+        by_group = (
+            np.sort(key * 2 * limits.MAX_ITEMS + order + 1, axis=1) % (2 * limits.MAX_ITEMS) - 1
+        )
         tidy = np.empty(order.shape, ITEM)
         np.put_along_axis(tidy, positions, by_group, axis=1)
         return cls.canonical(tidy, group.copy(), size, m)
@@ -113,6 +113,21 @@ class Rows:
 
     def with_attributes(self, attributes: pd.DataFrame | None) -> Rows:
         return Rows(self.order, self.group, self.size, self.n_items, attributes)
+
+    def redrawn(self, draw: Callable[[Array, Array], Array]) -> Rows:
+        """New rows in the old patterns. ``draw(index, present)`` orders those rows' items."""
+        order, group = self.filled
+        order = order.copy()
+        for k in np.unique(self.size):
+            index = np.flatnonzero(self.size == k)
+            order[index, :k] = draw(index, np.sort(order[index, :k], axis=1))
+        return Rows.regrouped(order, group, self.size, self.n_items).with_attributes(
+            self.attributes
+        )
+
+    @property
+    def n_cells(self) -> int:
+        return len(self) * self.n_items
 
     def distinct(self) -> tuple[Rows, Array]:
         """The different rows in lexicographic order, and each row's place among them."""

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+from rankmodels.data.observations import Data
 from rankmodels.datasets.catalog import CATALOG, QUESTIONS, Remote
 from rankmodels.datasets.download import locate
 
@@ -14,7 +15,7 @@ def names() -> list[str]:
     return sorted([*CATALOG, *QUESTIONS], key=str.casefold)
 
 
-def load(name: str) -> Any:
+def load(name: str) -> Data:
     """A data set as ``Rankings`` or ``MultiRankings``; its ``credit`` says who collected it.
 
     rugby, grunfeld and elnino need no download. The others are fetched once from the R packages

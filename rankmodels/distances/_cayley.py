@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels import cayley as kernels
 from rankmodels._kernels.cayley_ties import join_paths
 from rankmodels._kernels.kendall import row_sums
@@ -19,17 +20,12 @@ from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
 from rankmodels.distances.base import Distance, draw_with
-from rankmodels.search.optimum import MAX_TIES, Optimum
+from rankmodels.limits import MAX_TIES
+from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_assignment
-
-_PROVED_ITEMS = 10
-_DENSE_ITEMS = 8
-# All 10! centres that lose this much add less than a millionth to the sum over centres.
-_NEGLIGIBLE_LOSS = 30.0
 
 T = TypeVar("T")
 Fixed: TypeAlias = tuple[int, ...]
-_JOININGS = 512
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -40,7 +36,7 @@ def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
 
 
 def joining_cost_ns(group: Group) -> float:
-    return 10.0 * _JOININGS * sum(map(len, groups.ties(group)))
+    return 10.0 * limits.CAYLEY_JOININGS * sum(map(len, groups.ties(group)))
 
 
 def simulate_ties(relative: Array, group: Group, theta: Array, replicates: int) -> Array:
@@ -52,7 +48,7 @@ def simulate_ties(relative: Array, group: Group, theta: Array, replicates: int) 
 
     def work(part: slice) -> Array:
         rows, own = relative[part], np.broadcast_to(theta, relative.shape)[part].copy()
-        settled, draws = kernels.open_paths(rows, free)[0], _JOININGS // replicates
+        settled, draws = kernels.open_paths(rows, free)[0], limits.CAYLEY_JOININGS // replicates
         logs, means = join_paths(rows, labels, free, own, draws, replicates, row_seeds(rows))
         return np.hstack([logs - (settled * own).sum(axis=1, keepdims=True), settled + means])
 
@@ -91,7 +87,7 @@ class Cayley(Distance):
         return 5.0 * len(group)
 
     def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
-        if quick or not rows.is_complete or rows.n_items > _PROVED_ITEMS:
+        if quick or not rows.is_complete or rows.n_items > limits.PROVED_CAYLEY_ITEMS:
             return None
         guess = best_assignment(-rows.rank_counts(weights)).centers[0]
         tolerance = 1e-12 * weights.sum()
@@ -113,16 +109,14 @@ class Cayley(Distance):
         relative = np.argsort(center).astype(np.int16)[rows.order]
         return float((weights * (rows.n_items - self.measure(relative))).sum())
 
-    def listing(
+    def listed_gains(
         self, rows: Rows, weights: Array, center: Array, theta: float
-    ) -> Callable[[], list[Array]] | None:
-        if not rows.is_complete or rows.n_items > _PROVED_ITEMS:
+    ) -> list[Array] | None:
+        if not rows.is_complete or rows.n_items > limits.PROVED_CAYLEY_ITEMS:
             return None
         own = self._cycles(rows, weights, center)
-        floor = own - _NEGLIGIBLE_LOSS / max(theta, 1e-300)
-        return lambda: _visit_blocks(
-            rows.order, weights, floor, lambda totals, _: theta * (totals - own)
-        )
+        floor = own - limits.HOPELESS_CENTER / max(theta, 1e-300)
+        return _visit_blocks(rows.order, weights, floor, lambda totals, _: theta * (totals - own))
 
 
 def _visit_blocks(
@@ -139,7 +133,7 @@ def _visit_blocks(
     remain, equal rows merge and all centres that end in the ``fixed`` items are scored at once.
     """
     k = order.shape[1]
-    if k <= _DENSE_ITEMS:
+    if k <= limits.DENSE_CAYLEY_ITEMS:
         by_last = kernels.most_cycles(lex_index(order), weights, _contractions(k), k)
         return [visit(closed + by_last[:, :k].T.ravel(), fixed)]
 
@@ -153,7 +147,7 @@ def _visit_blocks(
                 )
         return visited
 
-    branch_ns = factorial(k - 1) / factorial(_DENSE_ITEMS) * (3e5 + 30 * len(order))
+    branch_ns = factorial(k - 1) / factorial(limits.DENSE_CAYLEY_ITEMS) * (3e5 + 30 * len(order))
     return [entry for part in map_slices(branch, k, branch_ns) for entry in part]
 
 

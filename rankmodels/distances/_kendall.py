@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels.kendall import (
     inversions_by_rank,
     log_kendall_normalizer,
@@ -20,8 +21,6 @@ from rankmodels.distances.base import Distance, draw_with
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_linear_order, good_linear_order
 from rankmodels.search.problem import AdditiveScore
-
-_MOST_STATES = 2**15
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -75,7 +74,7 @@ class Kendall(Distance):
         return min(1.0, 8 / k)
 
     def summable(self, group: Group) -> Group:
-        return group if _n_states(group) <= _MOST_STATES else groups.blocks(group)
+        return group if _n_states(group) <= limits.KENDALL_STATES else groups.blocks(group)
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
         if groups.blocks(group) != group:
@@ -91,7 +90,7 @@ class Kendall(Distance):
             return 20.0 * len(_runs(group)[0]) * (_n_states(group) + k * k / 10)
         return 2.0 * k if k < 64 else 2.0 * k + 0.1 * sum(group)
 
-    def rank_law(self, k: int, theta: float) -> Array:
+    def rank_marginals(self, k: int, theta: float) -> Array:
         """Insert the ranks from last to first; each pushes back those at or behind its place."""
         weights, law = np.exp(-theta * np.arange(k)), np.zeros((k, k))
         for size in range(1, k + 1):
@@ -103,7 +102,7 @@ class Kendall(Distance):
             law[k - size, :size] = chances
         return np.maximum(law, 0)
 
-    def pair_law(self, k: int, theta: float) -> Array:
+    def pair_marginals(self, k: int, theta: float) -> Array:
         weights = np.exp(-theta * np.arange(k))
         sums = np.cumsum(weights)
         kept = np.cumsum(weights * np.arange(1, k + 1))[:-1] / (sums[:-1] * sums[1:])

@@ -5,15 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels import matching
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.distances.additive import AdditiveDistance
 from rankmodels.distances.base import draw_with
-
-EXACT_ITEMS = 22
-_LARGEST_TIE = 16
 
 
 class Spearman(AdditiveDistance):
@@ -32,16 +30,16 @@ class Spearman(AdditiveDistance):
         return matching.log_spearman_sums(ranks, positions, thetas)
 
     def log_normalizer(self, k: int, thetas: Array) -> Array:
-        formula = _exact if k <= EXACT_ITEMS else extrapolated
+        formula = _exact if k <= limits.SPEARMAN_ITEMS else extrapolated
         return np.array([formula(k, theta) for theta in thetas.tolist()])
 
     def normalizer_error(self, k: int, theta: float) -> float:
-        if k <= EXACT_ITEMS:
+        if k <= limits.SPEARMAN_ITEMS:
             return 0.0
         return 3 * abs(extrapolated(k, theta) - extrapolated(k, theta, base=14)) + 1e-12
 
     def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
-        if k > EXACT_ITEMS:
+        if k > limits.SPEARMAN_ITEMS:
             return None
         weights, table = (
             matching.spearman_weights(np.arange(k), np.arange(k), theta),
@@ -54,7 +52,9 @@ class Spearman(AdditiveDistance):
         return min(0.25, 16 / k**2)
 
     def summable(self, group: Group) -> Group:
-        return groups.keeping(group, [t for t in groups.ties(group) if len(t) <= _LARGEST_TIE])
+        return groups.keeping(
+            group, [t for t in groups.ties(group) if len(t) <= limits.SPEARMAN_TIE_ITEMS]
+        )
 
     def cost_ns(self, group: Group) -> float:
         return 2.0 * len(group) + sum(100 + 0.6 * len(t) * 2 ** len(t) for t in groups.ties(group))

@@ -5,17 +5,14 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels import ulam as kernels
 from rankmodels._kernels.streams import draw_seeds
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
-from rankmodels.distances.base import Distance, draw_with, tail_only
-
-EXACT_ITEMS = 60
-_TAIL_ITEMS = 18
-_BATCHES, _DRAWS = 16, 2000
+from rankmodels.distances.base import Distance, draw_with
 
 
 class Ulam(Distance):
@@ -35,7 +32,11 @@ class Ulam(Distance):
         return np.logaddexp.reduce(_log_counts(k)[0] - thetas[:, None] * np.arange(k), axis=1)
 
     def summable(self, group: Group) -> Group:
-        return tail_only(group) if len(group) <= _TAIL_ITEMS else groups.untied(len(group))
+        return (
+            groups.tail_only(group)
+            if len(group) <= limits.ULAM_TAIL_ITEMS
+            else groups.untied(len(group))
+        )
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
         if not groups.ties(group):
@@ -48,13 +49,13 @@ class Ulam(Distance):
         return (8.0 if groups.ties(group) else 3.0) * len(group)
 
     def normalizer_error(self, k: int, theta: float) -> float:
-        if k <= EXACT_ITEMS:
+        if k <= limits.ULAM_ITEMS:
             return 0.0
         batches = np.logaddexp.reduce(_log_counts(k)[1:] - theta * np.arange(k), axis=1)
-        return float(batches.std(ddof=1)) / _BATCHES**0.5 + 1e-12
+        return float(batches.std(ddof=1)) / limits.ULAM_BATCHES**0.5 + 1e-12
 
     def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
-        if k > EXACT_ITEMS:
+        if k > limits.ULAM_ITEMS:
             return None
         log_counts, first_rows = _shapes(k)
         log_weights = log_counts - theta * (k - first_rows)
@@ -77,18 +78,20 @@ def _shapes(k: int) -> tuple[Array, Array]:
 @cache
 def _log_counts(k: int) -> Array:
     """The log number of orderings at each distance; if estimated, then also by each batch."""
-    if k > EXACT_ITEMS:
+    if k > limits.ULAM_ITEMS:
         return estimated_log_counts(k)
     log_counts, first_rows = _shapes(k)
     return np.log(np.bincount(k - first_rows, np.exp(log_counts)))[None]
 
 
 def estimated_log_counts(k: int) -> Array:
-    seeds = draw_seeds(np.random.default_rng(0), _BATCHES * _DRAWS).reshape(_BATCHES, -1)
+    seeds = draw_seeds(np.random.default_rng(0), limits.ULAM_BATCHES * limits.ULAM_DRAWS).reshape(
+        limits.ULAM_BATCHES, -1
+    )
     means = map_rows(
         lambda part: np.array([kernels.first_row_factors(s, k).mean(axis=0) for s in seeds[part]]),
-        _BATCHES,
-        _DRAWS * 10 * k**1.5,
+        limits.ULAM_BATCHES,
+        limits.ULAM_DRAWS * 10 * k**1.5,
     )
     ways = [2 * math.log(math.comb(k, d)) + math.lgamma(d + 1) for d in range(k)]
     with np.errstate(divide="ignore"):

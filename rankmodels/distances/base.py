@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._kernels.permutations import relative_orders
 from rankmodels._kernels.streams import draw_seeds
 from rankmodels._threads import map_rows
@@ -14,15 +15,9 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rankings import Rankings
-from rankmodels.data.rows import MAX_ITEMS, Rows
+from rankmodels.data.rows import Rows
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.problem import AdditiveScore
-
-
-def tail_only(group: Group) -> Group:
-    """The pattern with no tie but the run of positions that ends it."""
-    start = groups.blocks(group)[-1]
-    return (*range(start), *[start] * (len(group) - start))
 
 
 def draw_with(
@@ -42,7 +37,7 @@ class Distance(ABC):
     """A distance that does not depend on the items' names, measured on relative orders."""
 
     name: ClassVar[str]
-    max_items: ClassVar[int] = MAX_ITEMS
+    max_items: ClassVar[int] = limits.MAX_ITEMS
     # Whether a swap of two items, rather than a move of one, is a short step.
     counts_positions: ClassVar[bool] = False
 
@@ -94,11 +89,11 @@ class Distance(ABC):
         """Roughly, the time of `log_sum` per row and θ."""
         return 3.0 * len(group)
 
-    def rank_law(self, k: int, theta: float) -> Array | None:
+    def rank_marginals(self, k: int, theta: float) -> Array | None:
         """``[rank in the centre, position]`` probabilities, if they have a formula."""
         return None
 
-    def pair_law(self, k: int, theta: float) -> Array | None:
+    def pair_marginals(self, k: int, theta: float) -> Array | None:
         """``[a, b]``: the chance that the centre's rank a is ahead of b, if it has a formula."""
         return None
 
@@ -110,8 +105,8 @@ class Distance(ABC):
         """The log-likelihood of centres as a sum over their places, if it is one for these rows."""
         return None
 
-    def listing(
+    def listed_gains(
         self, rows: Rows, weights: Array, center: Array, theta: float
-    ) -> Callable[[], list[Array]] | None:
-        """A quick way to the gains on ``center`` of all the centres that matter, if there is one."""
+    ) -> list[Array] | None:
+        """The gains on ``center`` of all the centres that matter, if there is a quick way."""
         return None

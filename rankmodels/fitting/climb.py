@@ -1,112 +1,116 @@
-"""From one start to a maximum: a driver for the continuous parameters, in turn with the centre."""
+"""From one start to a maximum: a driver for the continuous parameters, in turn with the centres."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._types import Array
-from rankmodels.distribution.base import Move, RankDistribution, Search
-from rankmodels.distribution.optimize import Run, negligible
+from rankmodels.core.likelihood import Likelihood, Move
+from rankmodels.core.optimize import Run, newton, quasi_newton
+from rankmodels.core.parameters import Values
 from rankmodels.fitting.em import expectation_maximization
-from rankmodels.fitting.mle import maximum_likelihood
+from rankmodels.limits import negligible
+from rankmodels.search.optimum import Search
+
+
+def maximum_likelihood(
+    likelihood: Likelihood, values: Values, weights: Array, max_iter: int
+) -> Run:
+    """Newton's method where the model has a Hessian, and L-BFGS-B otherwise."""
+    arguments = likelihood, values, weights, max_iter
+    return newton(*arguments) or quasi_newton(*arguments)
+
 
 DRIVERS = {"em": expectation_maximization, "mle": maximum_likelihood}
-_MAX_ROUNDS = 50
-_HOPE = 5
-_NEAR_LIMIT = 8.0
-_QUICK = Search(quick=True)
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """The options of ``fit``, kept so that resampling refits in the same way."""
 
     method: str
-    search: Search = field(default_factory=Search)
-    max_iter: int = 1000
-    n_starts: int | None = None
+    search: Search
+    max_iter: int
+    n_starts: int | None
 
 
-class Summit(NamedTuple):
-    """A maximum, how it was reached, and what the last search of the centre found."""
+def climb(
+    likelihood: Likelihood, values: Values, weights: Array, settings: Settings
+) -> tuple[Run, Move]:
+    """A maximum, and what the last search of the centres found."""
 
-    run: Run
-    move: Move
+    def refine(at: Values) -> Run:
+        return DRIVERS[settings.method](likelihood, at, weights, settings.max_iter)
 
-
-def climb(model: RankDistribution, rows: Any, weights: Array, settings: Settings) -> Summit:
-    def refine(at: RankDistribution) -> Run:
-        return DRIVERS[settings.method](at, rows, weights, settings.max_iter)
-
-    model = _off_the_limits(model)
-    if settings.search.frequent:  # the start itself need not be a candidate
-        model = model.move(rows, weights, settings.search).model
-    run = refine(model)
-    for _ in range(_MAX_ROUNDS):
-        move = run.model.move(rows, weights, settings.search)
-        if move.model is run.model:
-            return Summit(run, move)
-        after = refine(move.model)
-        gain = after.value - run.value
-        if gain < -negligible(run.value) and not move.proved:
-            return Summit(run, Move(run.model, n_candidates=move.n_candidates))
-        run = after._replace(trace=_joined(run, after))
-        if move.proved or move.settled or not gain > negligible(run.value):
-            return Summit(run, move)
-    return Summit(run._replace(converged=False), move)
+    values = _finite(likelihood, values)
+    if settings.search.effort == "frequent":  # the start itself need not be a candidate
+        values = likelihood.improve_centers(values, weights, settings.search).values
+    run = refine(values)
+    for _ in range(limits.MAX_ROUNDS):
+        move = likelihood.improve_centers(run.values, weights, settings.search)
+        if move.values is run.values:
+            return run, move
+        after = refine(move.values)
+        gain = after.objective - run.objective
+        if gain < -negligible(run.objective) and not move.proved:
+            return run, Move(run.values, move.found).without_ties()
+        run = _joined(run, after)
+        if move.proved or move.settled or not gain > negligible(run.objective):
+            return run, move
+    return run._replace(converged=False), move
 
 
-def _off_the_limits(model: RankDistribution) -> RankDistribution:
+def _finite(likelihood: Likelihood, values: Values) -> Values:
     """An earlier fit may have an infinite parameter, which no driver could move."""
-    vector = model.vector()
+    vector, far = likelihood.parameters.to_vector(values), limits.NEAR_INFINITY
     if np.isfinite(vector).all():
-        return model
-    return model.with_vector(np.nan_to_num(vector, posinf=_NEAR_LIMIT, neginf=-_NEAR_LIMIT))
+        return values
+    return likelihood.parameters.from_vector(np.nan_to_num(vector, posinf=far, neginf=-far), values)
 
 
-def _joined(before: Run, after: Run) -> list[float]:
-    """The best value so far at each step: a new centre pays only once the rest has adapted."""
-    return before.trace + ([v for v in after.trace if v >= before.value] or [after.value])
+def _joined(before: Run, after: Run) -> Run:
+    """With the best value so far at each step: a new centre pays only once the rest has adapted."""
+    gains = [value for value in after.trace if value >= before.objective]
+    return after._replace(trace=before.trace + (gains or [after.objective]))
 
 
-def sprint(
-    model: RankDistribution,
-    rows: Any,
+def short_run(
+    likelihood: Likelihood,
+    values: Values,
     weights: Array,
     rounds: int,
     slack: float,
     target: float = -np.inf,
 ) -> Run:
     """EM with cheap moves of the centres, given up if at its pace it will not reach ``target``."""
-    run = expectation_maximization(_off_the_limits(model), rows, weights, 1, slack)
+    run = expectation_maximization(likelihood, _finite(likelihood, values), weights, 1, slack)
     for _ in range(rounds):
-        moved = run.model.move(rows, weights, _QUICK).model
-        if moved is run.model and run.converged:
+        moved = likelihood.improve_centers(run.values, weights, Search("quick")).values
+        if moved is run.values and run.converged:
             break
-        before, after = run.value, expectation_maximization(moved, rows, weights, 2, slack)
-        run = after._replace(trace=_joined(run, after))
-        if run.value + _HOPE * (run.value - before) < target:
+        before = run.objective
+        run = _joined(run, expectation_maximization(likelihood, moved, weights, 2, slack))
+        if run.objective + limits.ROUNDS_AHEAD * (run.objective - before) < target:
             break
     return run
 
 
-def snap(run: Run, rows: Any, weights: Array) -> Run:
-    """Put parameters that are heading for an end of their range exactly there."""
-    vector, (lowest, highest) = run.model.vector(), run.model.ranges()[:, 2:].T
-    end = np.where(
-        (vector > _NEAR_LIMIT) & (lowest == 0) | (highest - vector < 1e-3), highest, vector
-    )
-    end = np.where(vector - lowest < 1e-3, lowest, end)
-    changed = np.flatnonzero(end != vector)
-    for entries in [changed, *changed[:, None]][: len(changed) + (len(changed) > 1)]:
+def onto_boundary(likelihood: Likelihood, run: Run, weights: Array) -> Run:
+    """Put parameters that are heading for an end of their range exactly there, if that is no worse."""
+    vector = likelihood.parameters.to_vector(run.values)
+    within = likelihood.parameters.range(vector)
+    is_high = (vector > within.far) | (within.most - vector < limits.NEAR_END)
+    is_low = vector - within.least < limits.NEAR_END
+    ends = np.where(is_low, within.least, np.where(is_high, within.most, vector))
+    near = np.flatnonzero(ends != vector).tolist()
+    for entries in [near, *([entry] for entry in near if len(near) > 1)]:
         trial = vector.copy()
-        trial[entries] = end[entries]
+        trial[entries] = ends[entries]
         if (trial == vector).all():
             continue
-        model = run.model.with_vector(trial)
+        values = likelihood.parameters.from_vector(trial, run.values)
         with np.errstate(all="ignore"):
-            value = model.objective(rows, weights)
-        if value >= run.value - negligible(run.value):
-            run, vector = Run(model, [*run.trace[:-1], value], run.converged), trial
+            objective = likelihood.objective(values, weights)
+        if objective >= run.objective - negligible(run.objective):
+            run, vector = Run(values, [*run.trace[:-1], objective], run.converged), trial
     return run

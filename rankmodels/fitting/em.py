@@ -1,26 +1,27 @@
 """The EM driver."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.optimize import Run, negligible, newton, quasi_newton
-
-_SLOW_ITERATIONS, _BURST_STEPS = 15, 100
+from rankmodels.core.likelihood import Likelihood
+from rankmodels.core.optimize import Run, newton, quasi_newton
+from rankmodels.core.parameters import Values
 
 
 class _Point(NamedTuple):
-    model: RankDistribution
-    value: float
-    payload: Any
+    values: Values
+    objective: float
+    m_step: Callable[[Array], Values]
 
 
 def expectation_maximization(
-    model: RankDistribution, rows: Any, weights: Array, max_iter: int, slack: float = 0.0
+    likelihood: Likelihood, values: Values, weights: Array, max_iter: int, slack: float = 0.0
 ) -> Run:
     """EM over the continuous parameters, accelerated by SQUAREM (Varadhan and Roland 2008).
 
@@ -29,65 +30,65 @@ def expectation_maximization(
     quasi-Newton steps take it further (Jamshidian and Jennrich 1997). EM hardly moves what a weak
     prior alone decides, so where one costs less than 1 per parameter, Newton's method finishes.
     """
-    run = _accelerated(model, rows, weights, max_iter, slack)
-    if slack or not 0 < abs(run.model.log_prior()) < len(run.model.vector()):
+    if not likelihood.parameters.size:
+        return Run(values, [likelihood.objective(values, weights)], True)
+    run = _accelerated(likelihood, values, weights, max_iter, slack)
+    if slack or not 0 < abs(likelihood.log_prior(run.values)) < likelihood.parameters.size:
         return run
-    finish = newton(run.model, rows, weights, max_iter)
+    finish = newton(likelihood, run.values, weights, max_iter)
     return run if finish is None else finish._replace(trace=run.trace[:-1] + finish.trace)
 
 
 def _accelerated(
-    model: RankDistribution, rows: Any, weights: Array, max_iter: int, slack: float
+    likelihood: Likelihood, values: Values, weights: Array, max_iter: int, slack: float
 ) -> Run:
-    def visit(at: RankDistribution) -> _Point:
+    def e_step(at: Values) -> _Point:
         checkpoint()
-        log_p, payload = at.e_step(rows)
-        return _Point(
-            at,
-            weighted_sum(weights, log_p) + at.log_prior(),
-            at.payload_for("m_step", rows, payload),
-        )
+        step = likelihood.em_step(at)
+        return _Point(at, weighted_sum(weights, step.log_p) + likelihood.log_prior(at), step.given)
 
-    here, total = visit(model), weights.sum()
-    trace, longest, vector, bounds = [here.value], 16.0, model.vector(), None
-    if not len(vector) or here.value == -np.inf:
-        return Run(model, trace, True)
+    parameters, here, total = likelihood.parameters, e_step(values), weights.sum()
+    trace, longest, vector, within = [here.objective], 16.0, parameters.to_vector(values), None
+    if here.objective == -np.inf:
+        return Run(values, trace, True)
     for iteration in range(1, max_iter + 1):
-        if iteration % _SLOW_ITERATIONS == 0:
-            burst = visit(quasi_newton(here.model, rows, weights, _BURST_STEPS).model)
-            if burst.value >= here.value:
-                here, vector = burst, burst.model.vector()
-                trace.append(here.value)
-        stepped = here.model.m_step(here.payload, weights)
-        first = stepped.vector()
-        if np.abs(first - vector).max() <= 1e-10:
-            return Run(here.model, trace, True)
-        best = one = visit(stepped)
-        stepped = one.model.m_step(one.payload, weights)
-        second = stepped.vector()
+        if iteration % limits.SLOW_ITERATIONS == 0:
+            burst = e_step(
+                quasi_newton(likelihood, here.values, weights, limits.BURST_STEPS).values
+            )
+            if burst.objective >= here.objective:
+                here, vector = burst, parameters.to_vector(burst.values)
+                trace.append(here.objective)
+        stepped = here.m_step(weights)
+        first = parameters.to_vector(stepped)
+        if np.abs(first - vector).max() <= limits.SAME_VECTOR:
+            return Run(here.values, trace, True)
+        best = once = e_step(stepped)
+        stepped = once.m_step(weights)
+        second = parameters.to_vector(stepped)
         change, bend = first - vector, second - 2 * first + vector
-        if np.abs(second - first).max() > 1e-10:
+        if np.abs(second - first).max() > limits.SAME_VECTOR:
             length = min(longest, np.sqrt((change @ change) / max(bend @ bend, 1e-300)))
             jump = None
             if length > 1.01:
-                bounds = model.ranges()[:, :2].T if bounds is None else bounds
+                within = within or parameters.range(parameters.to_vector(values))
                 target = vector + 2 * length * change + length**2 * bend
-                jump = visit(
-                    stepped.with_vector(np.minimum(np.maximum(target, bounds[0]), bounds[1]))
-                )
-                if not jump.value >= one.value:
+                target = np.minimum(np.maximum(target, within.lower), within.upper)
+                jump = e_step(parameters.from_vector(target, stepped))
+                if not jump.objective >= once.objective:
                     # An EM step often more than repairs an overshoot.
-                    jump = visit(jump.model.m_step(jump.payload, weights))
-            if jump is not None and jump.value >= one.value:
+                    jump = e_step(jump.m_step(weights))
+            if jump is not None and jump.objective >= once.objective:
                 best, longest = jump, longest * (4 if length == longest else 1)
             else:
-                best, longest = visit(stepped), max(4.0, length / 2) if jump else longest
-        gain = best.value - here.value
+                best, longest = e_step(stepped), max(4.0, length / 2) if jump else longest
+        gain = best.objective - here.objective
         if gain >= 0:
-            here, vector = best, best.model.vector()
-            trace.append(here.value)
+            here, vector = best, parameters.to_vector(best.values)
+            trace.append(here.objective)
         # On a ridge the last digits take hundreds of steps and change no conclusion.
-        least = negligible(here.value, total) * (1 if iteration < _SLOW_ITERATIONS else 300)
-        if best is one or not gain > max(slack, least):
-            return Run(here.model, trace, True)
-    return Run(here.model, trace, False)
+        is_slow = iteration >= limits.SLOW_ITERATIONS
+        least = limits.negligible(here.objective, total) * (300 if is_slow else 1)
+        if best is once or not gain > max(slack, least):
+            return Run(here.values, trace, True)
+    return Run(here.values, trace, False)

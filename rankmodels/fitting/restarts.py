@@ -1,150 +1,134 @@
 """The search for a global maximum: short runs from many starts, then bold moves from the best."""
 
 import math
-from functools import partial
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._tasks import progress, run_tasks
 from rankmodels._threads import interruptible
 from rankmodels._types import Array
+from rankmodels.core.likelihood import Likelihood, Move
+from rankmodels.core.optimize import Run
+from rankmodels.core.parameters import Values
 from rankmodels.data.judges import with_weight
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.optimize import Run
 from rankmodels.errors import FitError
-from rankmodels.fitting.climb import Settings, Summit, climb, snap, sprint
-
-_SHORT_ROUNDS, _LONG_ROUNDS = 1, 30
-_SLACK = 1e-2
-_ESCAPES_AT_ONCE = 4
-_PASS_NS, _JUDGES_PER_PART = 6e5, 300
-SAME_MAXIMUM = 0.05
+from rankmodels.fitting.climb import Settings, climb, onto_boundary, short_run
+from rankmodels.limits import LONG_ROUNDS, SAME_MAXIMUM
 
 
-class Outcome(NamedTuple):
-    summit: Summit
-    start_values: list[float]
+class Maximum(NamedTuple):
+    """The best run, its last search of the centres, and the objective that each start reached."""
+
+    run: Run
+    move: Move
+    starts: list[float]
 
 
 @interruptible()
 def find_maximum(
-    model: RankDistribution,
-    rows: Any,
+    likelihood: Likelihood,
     weights: Array,
     settings: Settings,
     rng: np.random.Generator,
-    warm: RankDistribution | None = None,
-) -> Outcome:
-    """Fit a working model to rows. ``warm`` is a fit to similar data, which joins the starts."""
-    model.require_maximum(rows, weights)
+    warm: Values | None = None,
+) -> Maximum:
+    """``warm`` is a fit to similar data, which joins the starts."""
+    likelihood.require_maximum(weights)
     # Tolerances are in units of one judge's log-likelihood. A power of 2 rescales without rounding.
     unit = 2.0 ** min(math.ceil(math.log2(weights.max())), 0)
-    if unit == 1 or model.start(rows, weights).log_prior():
-        return _search(model, rows, weights, settings, rng, warm)
-    summit, values = _search(model, rows, weights / unit, settings, rng, warm)
-    run = summit.run._replace(trace=[unit * value for value in summit.run.trace])
-    return Outcome(summit._replace(run=run), [unit * value for value in values])
-
-
-def _search(
-    model: RankDistribution,
-    rows: Any,
-    weights: Array,
-    settings: Settings,
-    rng: np.random.Generator,
-    warm: RankDistribution | None,
-) -> Outcome:
-    n_starts = settings.n_starts or model.n_starts(rows)
+    if unit < 1 and likelihood.log_prior(likelihood.start(weights)):
+        unit = 1.0
+    weights, n_starts = weights / unit, settings.n_starts or likelihood.n_starts
+    if warm is None and 1 in (n_starts, likelihood.n_plain_models):
+        warm = likelihood.start(weights)
+    starts: list[float] = []
     if n_starts == 1:
-        summit, values = climb(warm or model.start(rows, weights), rows, weights, settings), None
+        assert warm is not None
+        run, move = climb(likelihood, warm, weights, settings)
     else:
-        if warm is None and len(list(model.leaves())) == 1:
-            warm = model.start(rows, weights)
-        sample = _sample_to_explore(model, rows, weights, rng)
-        best, values = _explore(model, *(sample or (rows, weights)), n_starts, rng, warm)
+        sample = _sample_to_explore(likelihood, weights, rng)
+        best, starts = _Restarts(*(sample or (likelihood, weights))).explore(n_starts, rng, warm)
         if sample:
-            best = sprint(best.model, rows, weights, _LONG_ROUNDS, _SLACK)
-        summit = climb(best.model, rows, weights, settings)
-        trace = [v for v in best.trace if v < summit.run.trace[0]] + summit.run.trace
-        summit = summit._replace(run=summit.run._replace(trace=trace))
-    run = snap(summit.run, rows, weights)
-    if not run.value > -np.inf:
-        raise FitError(
-            f"{model!r} gives some rows probability 0: leave its dispersion to be estimated"
+            best = short_run(likelihood, best.values, weights, LONG_ROUNDS, limits.SLACK)
+        run, move = climb(likelihood, best.values, weights, settings)
+        run = run._replace(
+            trace=[value for value in best.trace if value < run.trace[0]] + run.trace
         )
-    return Outcome(
-        summit._replace(run=run._replace(model=run.model.arranged())), values or [run.value]
-    )
+    run = onto_boundary(likelihood, run, weights)
+    if not run.objective > -np.inf:
+        raise FitError(
+            f"{likelihood.model!r} gives some rows probability 0: leave its dispersion to be estimated"
+        )
+    starts = [unit * value for value in starts or [run.objective]]
+    return Maximum(run._replace(trace=[unit * value for value in run.trace]), move, starts)
 
 
 def _sample_to_explore(
-    model: RankDistribution, rows: Any, weights: Array, rng: np.random.Generator
-) -> tuple[Any, Array] | None:
+    likelihood: Likelihood, weights: Array, rng: np.random.Generator
+) -> tuple[Likelihood, Array] | None:
     """Where a pass over the rows is dear, a sample of the judges to rank the starts on."""
-    n_parts = len(list(model.leaves()))
-    affordable = int(len(rows) * _PASS_NS * n_parts / model.cost_ns(rows))
-    size = max(_JUDGES_PER_PART * n_parts, affordable)
-    if 2 * size > len(rows):
+    affordable = len(weights) * limits.EXPLORING_PASS_NS * likelihood.n_plain_models
+    size = max(
+        limits.EXPLORED_JUDGES * likelihood.n_plain_models, int(affordable / likelihood.cost_ns)
+    )
+    if 2 * size > len(weights):
         return None
-    return with_weight(rows, rng.multinomial(size, weights / weights.sum()) * 1.0)
-
-
-def _explore(
-    model: RankDistribution,
-    rows: Any,
-    weights: Array,
-    n_starts: int,
-    rng: np.random.Generator,
-    warm: RankDistribution | None,
-) -> tuple[Run, list[float]]:
-    """The best run, and the value that each start and each bold move reached."""
-    slack, size = _SLACK * min(1.0, weights.sum() / 50), len(rows) * model.n_items
-    starts = run_tasks(
-        partial(_try_start, model, rows, weights, slack), rng.spawn(n_starts), "Starts", size
+    rows, counts = with_weight(
+        likelihood.rows, rng.multinomial(size, weights / weights.sum()) * 1.0
     )
-    if warm is not None:
-        starts.append(sprint(warm, rows, weights, _SHORT_ROUNDS, slack))
-    starts.sort(key=lambda run: -run.value)
-    n_long = -(-n_starts // 3)
-    starts[:n_long] = run_tasks(
-        partial(_go_on, rows, weights, slack), starts[:n_long], "Best starts", size
-    )
-    best, values = max(starts, key=lambda run: run.value), [run.value for run in starts]
-    # The more starts agree on the best, the less there is to look for.
-    patience = 2 * sum(value < best.value - SAME_MAXIMUM for value in values)
-    failures = 0
-    for _ in progress(range(2 * n_starts), "Reseating"):
-        tries = run_tasks(
-            partial(_try_escape, best, rows, weights, slack),
-            rng.spawn(_ESCAPES_AT_ONCE),
-            "Reseating",
-            size,
-        )
-        leader = max((run for run in tries if run), key=lambda run: run.value, default=None)
-        if leader is None:
-            break
-        values += [leader.value]
-        failures = 0 if leader.value > best.value + SAME_MAXIMUM else failures + _ESCAPES_AT_ONCE
-        best = max(best, leader, key=lambda run: run.value)
-        if failures >= patience:
-            break
-    return best, values
+    return likelihood.on(rows), counts
 
 
-def _try_start(
-    model: RankDistribution, rows: Any, weights: Array, slack: float, rng: np.random.Generator
-) -> Run:
-    return sprint(model.random_start(rows, weights, rng), rows, weights, _SHORT_ROUNDS, slack)
+@dataclass
+class _Restarts:
+    likelihood: Likelihood
+    weights: Array
 
+    def explore(
+        self, n_starts: int, rng: np.random.Generator, warm: Values | None
+    ) -> tuple[Run, list[float]]:
+        """The best run, and the objective that each start and each bold move reached."""
+        size = self.likelihood.rows.n_cells
+        runs = run_tasks(self._restart, list(enumerate(rng.spawn(n_starts))), "Starts", size)
+        if warm is not None:
+            runs.append(self._run(warm, 1))
+        runs.sort(key=lambda run: -run.objective)
+        n_long = math.ceil(n_starts / 3)
+        runs[:n_long] = run_tasks(self._go_on, runs[:n_long], "Best starts", size)
+        best, reached = max(runs, key=lambda run: run.objective), [run.objective for run in runs]
+        # The more starts agree on the best, the less there is to look for.
+        patience = 2 * sum(value < best.objective - SAME_MAXIMUM for value in reached)
+        failures = 0
+        for _ in progress(range(2 * n_starts), "Reseating"):
+            jobs = [(best, each) for each in rng.spawn(limits.PERTURBATIONS_AT_ONCE)]
+            tries = [run for run in run_tasks(self._perturb, jobs, "Reseating", size) if run]
+            if not tries:
+                break
+            leader = max(tries, key=lambda run: run.objective)
+            reached.append(leader.objective)
+            failures = (
+                0 if leader.objective > best.objective + SAME_MAXIMUM else failures + len(jobs)
+            )
+            best = max(best, leader, key=lambda run: run.objective)
+            if failures >= patience:
+                break
+        return best, reached
 
-def _try_escape(
-    best: Run, rows: Any, weights: Array, slack: float, rng: np.random.Generator
-) -> Run | None:
-    changed = best.model.escape(rows, weights, rng)
-    return changed and sprint(changed, rows, weights, _LONG_ROUNDS, slack, best.value)
+    def _run(self, values: Values, rounds: int, target: float = -np.inf) -> Run:
+        slack = limits.SLACK * min(1.0, self.weights.sum() / 50)
+        return short_run(self.likelihood, values, self.weights, rounds, slack, target)
 
+    def _restart(self, job: tuple[int, np.random.Generator]) -> Run:
+        return self._run(self.likelihood.restart(self.weights, *job), 1)
 
-def _go_on(rows: Any, weights: Array, slack: float, run: Run) -> Run:
-    after = sprint(run.model, rows, weights, _LONG_ROUNDS, slack)
-    return after._replace(trace=run.trace + after.trace[1:])
+    def _go_on(self, run: Run) -> Run:
+        after = self._run(run.values, LONG_ROUNDS)
+        return after._replace(trace=run.trace + after.trace[1:])
+
+    def _perturb(self, job: tuple[Run, np.random.Generator]) -> Run | None:
+        best, rng = job
+        changed = self.likelihood.perturb(best.values, self.weights, rng)
+        return None if changed is None else self._run(changed, LONG_ROUNDS, best.objective)

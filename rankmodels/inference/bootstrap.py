@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rankmodels._kernels.permutations import invert
 from rankmodels._types import Array, Labels, Seed
+from rankmodels.core.composite import Leaf, arranged, leaves
+from rankmodels.core.parameters import full_name
 from rankmodels.data import tables
-from rankmodels.distribution.base import WeightedLeaf
-from rankmodels.fitting import ties
-from rankmodels.fitting.result import FitResult
-from rankmodels.inference import resampling
+from rankmodels.data.observations import Observations
+from rankmodels.inference import resampling, ties
+from rankmodels.inference.fitted import Fit
+
+# A resample's estimates, and its ranks in each centre.
+_Draw: TypeAlias = tuple[Array, dict[Labels, Array]]
 
 
 class _Ranks(NamedTuple):
@@ -27,9 +31,9 @@ class _Ranks(NamedTuple):
     alike: list[Array]
 
     @classmethod
-    def of(cls, leaf: WeightedLeaf, order: Array, samples: Array) -> _Ranks:
+    def of(cls, leaf: Leaf, order: Array, samples: Array) -> _Ranks:
         ranks = invert(order).astype(int)
-        return cls(leaf.model.items, ranks, samples.astype(int), ties.interchangeable(leaf))
+        return cls(leaf.likelihood.items, ranks, samples.astype(int), ties.interchangeable(leaf))
 
     def intervals(self, alpha: float) -> pd.DataFrame:
         table = np.column_stack([self.estimate, _percentiles(self.samples, alpha)])
@@ -63,14 +67,14 @@ class BootstrapResult:
         What limits the intervals here.
     """
 
-    def __init__(self, result: FitResult, draws: list[Any]) -> None:
+    def __init__(self, result: Fit, draws: list[_Draw | None]) -> None:
         kept = [draw for draw in draws if draw is not None]
         self.params, self.n_failed = result.params, len(draws) - len(kept)
         self.samples = pd.DataFrame([params for params, _ in kept], columns=self.params.index)
         self._parts = {
             leaf.path: _Ranks.of(leaf, order, np.array([ranks[leaf.path] for _, ranks in kept]))
-            for leaf in result.fitted.weighted_leaves(*result.data.weighted_rows())
-            if (order := leaf.model.central_order()) is not None
+            for leaf in result.leaves
+            if (order := leaf.central_order()) is not None
         }
         notes = [f"{self.n_failed} resamples had no maximum and were left out."] * bool(
             self.n_failed
@@ -102,7 +106,7 @@ class BootstrapResult:
     def _by_part(self, table: Callable[[_Ranks], pd.DataFrame]) -> pd.DataFrame:
         if not self._parts:
             raise ValueError("this model has no one order of the items")
-        frames = {".".join(map(str, path)): table(ranks) for path, ranks in self._parts.items()}
+        frames = {full_name(path): table(ranks) for path, ranks in self._parts.items()}
         return frames[""] if "" in frames else pd.concat(frames, names=["part"])
 
     def rank_intervals(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -128,7 +132,7 @@ def _percentiles(values: Array, alpha: float) -> pd.DataFrame:
 
 
 def bootstrap(
-    result: FitResult,
+    result: Fit,
     n_boot: int = 999,
     rng: Seed = None,
     *,
@@ -146,25 +150,30 @@ def bootstrap(
     >>> boot.rank_intervals()["rank"].to_dict()
     {'Scotland': 1, 'Wales': 2, 'England': 3, 'Ireland': 4}
     """
-    rows, weights = result.data.weighted_rows()
-    judges = resampling.one_row_per_judge(result.fitted, rows, weights) if parametric else None
-    task = partial(_draw, resampling.Refitter.of(result), rows, weights, judges)
+    judges = resampling.one_row_per_judge(*result.data.weighted_rows()) if parametric else None
+    task = partial(_draw, resampling.Refitter.of(result), result.weights, judges)
     return BootstrapResult(result, resampling.replicate(task, result, n_boot, rng, n_jobs))
 
 
 def _draw(
-    refit: resampling.Refitter, rows: Any, weights: Array, judges: Any, rng: np.random.Generator
-) -> Any:
+    original: resampling.Refitter,
+    weights: Array,
+    judges: Observations | None,
+    rng: np.random.Generator,
+) -> _Draw:
     if judges is None:
         n = max(round(weights.sum()), 1)
-        sample = rows, rng.multinomial(n, weights / weights.sum()) * (weights.sum() / n)
+        counts = rng.multinomial(n, weights / weights.sum()) * (weights.sum() / n)
+        refit = original.refit(original.likelihood.rows, counts, rng)
     else:
-        sample = resampling.simulate(refit.fitted, judges, rng)
-    summit = refit.summit_nearby(*sample, rng)
-    model, move = summit.run.model.aligned_with(refit.fitted, rows, weights), summit.move
+        refit = original.refit(*original.simulate(judges, rng), rng)
+    values, move = (
+        arranged(original.likelihood, refit.values, weights, original.values),
+        refit.maximum.move,
+    )
     ranks = {
         leaf.path: invert(ties.draw_central_order(leaf, move.ties_of(leaf.path), move.proved, rng))
-        for leaf in model.weighted_leaves(*sample)
-        if leaf.model.central_order() is not None
+        for leaf in leaves(refit.likelihood, values, refit.weights)
+        if leaf.central_order() is not None
     }
-    return model.report(), ranks
+    return refit.likelihood.parameters.report(values), ranks

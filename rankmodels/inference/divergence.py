@@ -1,19 +1,18 @@
 """Kullback-Leibler divergence."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
 from rankmodels._tasks import generator
 from rankmodels._types import Seed
+from rankmodels.core.distribution import RankDistribution, tie_alone
 from rankmodels.data.multi import MultiRows
+from rankmodels.data.observations import Items
 from rankmodels.data.rows import Rows
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.fitting.fit import require_count
-
-_MAX_LISTED = 400_000
+from rankmodels.errors import require_count
 
 
 class Divergence(float):
@@ -42,11 +41,12 @@ def kl_divergence(
     """
     require_count("n_draws", n_draws, 2, 10**7)
     items = q.items if p.items is None else p.items
-    one, other = p.working_copy(items), q.working_copy(items)
+    one, other = tie_alone(p, items), tie_alone(q, items)
     rows = _all_outcomes(items)
     listed = rows is not None
-    rows = rows if listed else one.draw_rows(n_draws, generator(rng))
-    first, second = one.estimate(rows), other.estimate(rows)
+    rows = one.draw(one.parameters.fixed, n_draws, generator(rng)) if rows is None else rows
+    rows = rows.with_attributes(None)  # two models need not have the same judges
+    first, second = (each.on(rows).log_prob(each.parameters.fixed) for each in (one, other))
     possible = first.log_p > -np.inf
     ratios = first.log_p[possible] - second.log_p[possible]
     chances = np.exp(first.log_p) if listed else np.full(n_draws, 1 / n_draws)
@@ -57,9 +57,9 @@ def kl_divergence(
     return result
 
 
-def _all_outcomes(items: Any) -> Rows | MultiRows | None:
+def _all_outcomes(items: Items) -> Rows | MultiRows | None:
     sizes = list(map(len, items.values())) if isinstance(items, dict) else [len(items)]
-    if math.prod(math.factorial(min(m, 10)) for m in sizes) > _MAX_LISTED:
+    if math.prod(math.factorial(min(m, 10)) for m in sizes) > limits.DIVERGENCE_OUTCOMES:
         return None
     parts = tuple(Rows.complete(all_orders(m)) for m in sizes)
     if not isinstance(items, dict):

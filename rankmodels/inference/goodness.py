@@ -2,24 +2,24 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._tasks import generator
 from rankmodels._types import Array, Seed
+from rankmodels.core.likelihood import Likelihood
+from rankmodels.core.parameters import Values
 from rankmodels.data.multi import MultiRows
+from rankmodels.data.observations import Observations
 from rankmodels.data.rows import distinct_rows
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.fitting.result import FitResult
 from rankmodels.inference import resampling, residuals
+from rankmodels.inference.fitted import Fit
 from rankmodels.inference.outcome import TestResult, resampled_test
-
-_EXPECTATION_DRAWS = 4000
 
 
 def goodness_of_fit(
-    result: FitResult,
+    result: Fit,
     n_boot: int = 999,
     rng: Seed = None,
     *,
@@ -45,9 +45,9 @@ def goodness_of_fit(
     """
     if statistic not in ("pearson", *residuals.TABLES):
         raise ValueError(f"statistic must be 'pearson', 'pairwise' or 'rank', not {statistic!r}")
-    rng, (rows, weights) = generator(rng), result.data.weighted_rows()
-    judges = resampling.one_row_per_judge(result.fitted, rows, weights)
-    observed = _measure(statistic, result.fitted, rows, weights, rng)
+    rng, rows, weights = generator(rng), result.likelihood.rows, result.weights
+    judges = resampling.one_row_per_judge(rows, weights)
+    observed = _measure(statistic, result.likelihood, result.values, weights, rng)
     task = partial(_simulated, statistic, resampling.Refitter.of(result), judges)
     values = resampling.replicate(task, result, n_boot, rng, n_jobs)
     test = resampled_test(f"Goodness of fit ({statistic})", observed, values)
@@ -64,29 +64,33 @@ def goodness_of_fit(
 
 
 def _simulated(
-    statistic: str, refit: resampling.Refitter, judges: Any, rng: np.random.Generator
+    statistic: str, original: resampling.Refitter, judges: Observations, rng: np.random.Generator
 ) -> float:
-    rows, weights = resampling.simulate(refit.fitted, judges, rng)
-    return _measure(statistic, refit.nearby(rows, weights, rng).model, rows, weights, rng)
+    refit = original.refit(*original.simulate(judges, rng), rng)
+    return _measure(statistic, refit.likelihood, refit.values, refit.weights, rng)
 
 
 def _measure(
-    statistic: str, model: RankDistribution, rows: Any, weights: Array, rng: np.random.Generator
+    statistic: str, likelihood: Likelihood, values: Values, weights: Array, rng: np.random.Generator
 ) -> float:
     """For Pearson, ``log(1 + X²/n)``, which does not overflow."""
     if statistic == "pearson":
-        stratum = _strata(rows)
-        log_expected = np.log(np.bincount(stratum, weights))[stratum] + model.log_rows(rows)
+        stratum = _strata(likelihood.rows)
+        log_expected = (
+            np.log(np.bincount(stratum, weights))[stratum] + likelihood.log_prob(values).log_p
+        )
         return float(
             np.logaddexp.reduce(2 * np.log(weights) - log_expected) - np.log(weights.sum())
         )
-    expected = residuals.expected_tables(model, rows, weights, statistic, _EXPECTATION_DRAWS, rng)
-    pairs = zip(residuals.count_tables(rows, weights, statistic), expected, strict=True)
+    expected = residuals.expected_tables(
+        likelihood, values, weights, statistic, limits.RESAMPLED_DRAWS, rng
+    )
+    pairs = zip(residuals.count_tables(likelihood.rows, weights, statistic), expected, strict=True)
     total = sum(float((residuals.standardize(*pair, statistic) ** 2).sum()) for pair in pairs)
     return total / 2 if statistic == "pairwise" else total
 
 
-def _strata(rows: Any) -> Array:
+def _strata(rows: Observations) -> Array:
     """A number for each set of judges whose rows are outcomes of the same experiment."""
     if isinstance(rows, MultiRows):
         own = [

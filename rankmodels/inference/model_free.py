@@ -9,9 +9,9 @@ import pandas as pd
 from rankmodels._tasks import generator, run_tasks
 from rankmodels._types import Array, Seed
 from rankmodels.data import exports, tables
+from rankmodels.data.observations import require_rankings
 from rankmodels.data.rankings import Rankings
-from rankmodels.distribution.base import require_rankings
-from rankmodels.fitting.fit import require_count
+from rankmodels.errors import require_count
 from rankmodels.inference import resampling
 from rankmodels.inference.outcome import TestResult, resampled_pvalue
 

@@ -7,23 +7,25 @@ import pandas as pd
 
 from rankmodels._types import Array
 from rankmodels.data.judges import with_weight
+from rankmodels.data.observations import Data, Observations
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
-from rankmodels.fitting.result import FitResult
+from rankmodels.inference.fitted import Fit
 
 
-def answer_numbers(first: Rankings, second: Rankings) -> tuple[Array, Array]:
+def answer_numbers(first: Data, second: Data) -> tuple[Array, Array]:
     """For the input rows of each, a number that equal answers share."""
+    assert isinstance(first, Rankings) and isinstance(second, Rankings)
     numbers = Rows.stack([first.rows, second.rows_over(first.items)]).distinct()[1]
     return numbers[first.inverse], numbers[len(first.rows) + second.inverse]
 
 
-def _has_covariates(result: FitResult) -> bool:
+def _has_covariates(result: Fit) -> bool:
     attributes = result.data.rows.attributes
     return attributes is not None and attributes.shape[1] > 0
 
 
-def paired_log_likelihoods(first: FitResult, second: FitResult) -> tuple[Array, Array, Array]:
+def paired_log_likelihoods(first: Fit, second: Fit) -> tuple[Array, Array, Array]:
     """Each judge's log-likelihood under both fits, and the judges' weights."""
     if _has_covariates(second) and not _has_covariates(first):
         other, own, weights = paired_log_likelihoods(second, first)
@@ -38,7 +40,7 @@ def paired_log_likelihoods(first: FitResult, second: FitResult) -> tuple[Array, 
     return first.llf_obs.to_numpy(), other, data.weights.to_numpy()
 
 
-def joint_rows(first: FitResult, second: FitResult) -> tuple[Any, Array]:
+def joint_rows(first: Fit, second: Fit) -> tuple[Observations, Array]:
     """The rows and weights of the judges, with the covariates of both fits."""
     if not _has_covariates(second):
         is_unmerged = second.data.rows.attributes is not None and not _has_covariates(first)
@@ -46,12 +48,13 @@ def joint_rows(first: FitResult, second: FitResult) -> tuple[Any, Array]:
     if not _has_covariates(first):
         return second.data.weighted_rows()
     own, other = first.data.rows.attributes, second.data.rows.attributes
+    assert own is not None and other is not None
     other = other.iloc[_same_judges(first.data, second.data)]
     both = own.assign(**{name: other[name].array for name in other})
     return with_weight(first.data.rows.with_attributes(both), first.data.counts)
 
 
-def _same_judges(first: Rankings, second: Rankings) -> Array:
+def _same_judges(first: Data, second: Data) -> Array:
     """Where each of the first's judges is among the second's.
 
     They are matched by their labels, or else by all that is known of them. A match stands only if
@@ -90,7 +93,7 @@ def _same_judges(first: Rankings, second: Rankings) -> Array:
     )
 
 
-def _all_attributes(data: Rankings) -> Any:
+def _all_attributes(data: Data) -> pd.DataFrame:
     covariates = data.rows.attributes
     assert covariates is not None
     return data.attributes.assign(**{name: covariates[name].array for name in covariates})

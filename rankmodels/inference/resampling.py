@@ -1,28 +1,24 @@
 """Drawing samples like the data, and refitting them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._tasks import generator, run_tasks
 from rankmodels._types import Array, Seed
+from rankmodels.core.likelihood import Likelihood
+from rankmodels.core.parameters import Values
 from rankmodels.data.judges import with_weight
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.optimize import Run
-from rankmodels.errors import FitError
-from rankmodels.fitting.climb import Settings, Summit
-from rankmodels.fitting.fit import require_count
-from rankmodels.fitting.restarts import find_maximum
-from rankmodels.fitting.result import FitResult
+from rankmodels.data.observations import Observations
+from rankmodels.errors import FitError, require_count
+from rankmodels.fitting.climb import Settings
+from rankmodels.fitting.restarts import Maximum, find_maximum
+from rankmodels.inference.fitted import Fit
 
 T = TypeVar("T")
-
-MAX_SIMULATED_CELLS = 10**8
-MAX_DEALT_JUDGES = 10**9 - 1
-_WARM_STARTS = 3
 
 
 def whole_counts(weights: Array) -> Array:
@@ -31,27 +27,18 @@ def whole_counts(weights: Array) -> Array:
     return weights.astype(np.int64)
 
 
-def one_row_per_judge(model: RankDistribution, rows: Any, weights: Array) -> Any:
+def one_row_per_judge(rows: Observations, weights: Array) -> Observations:
     counts = whole_counts(weights)
-    if weights.sum() * model.n_items > MAX_SIMULATED_CELLS:
+    if weights.sum() * rows.n_items > limits.MAX_SIMULATED_CELLS:
         raise ValueError(
             f"simulating {weights.sum():,.0f} judges passes the limit of 1e8 judges × items"
         )
     return rows.take(np.repeat(np.arange(len(rows)), counts))
 
 
-def simulate(model: RankDistribution, judges: Any, rng: np.random.Generator) -> tuple[Any, Array]:
-    """Rows and weights from a model, each judge keeping their items and pattern of gaps."""
-    rows = model.simulate(judges, rng)
-    if rows.attributes is not None:
-        return rows, np.ones(len(rows))
-    rows, inverse = rows.distinct()
-    return rows, np.bincount(inverse).astype(float)
-
-
 def deal(counts: Array, sizes: Array, rng: np.random.Generator) -> Array:
     """``[hand, row]``: the judges dealt at random into hands of these sizes."""
-    if counts.sum() > MAX_DEALT_JUDGES:
+    if counts.sum() > limits.MAX_DEALT_JUDGES:
         raise ValueError(f"shuffling takes fewer than 1e9 judges, not {counts.sum():,}")
     method = "count" if counts.sum() < 20 * len(counts) else "marginals"
     hands, left = [], counts
@@ -61,43 +48,65 @@ def deal(counts: Array, sizes: Array, rng: np.random.Generator) -> Array:
     return np.array([*hands, left], float)
 
 
-@dataclass(frozen=True)
-class Refitter:
-    """Repeats a fit on other rows, with its model and options."""
+class Refit(NamedTuple):
+    likelihood: Likelihood
+    weights: Array
+    maximum: Maximum
 
-    fitted: RankDistribution
+    @property
+    def values(self) -> Values:
+        return self.maximum.run.values
+
+    @property
+    def llf(self) -> float:
+        return self.maximum.run.objective - self.likelihood.log_prior(self.values)
+
+
+class Refitter(NamedTuple):
+    """What a worker needs to draw from a fit, and to repeat it on other rows."""
+
+    likelihood: Likelihood
+    values: Values
     settings: Settings
 
     @classmethod
-    def of(cls, result: FitResult) -> "Refitter":
-        return cls(result.fitted, result.settings)
+    def of(cls, fit: Fit) -> "Refitter":
+        return cls(fit.likelihood, fit.values, fit.settings)
 
-    def afresh(self, rows: Any, weights: Array, rng: np.random.Generator) -> Run:
-        """Without any knowledge of the original estimates."""
-        return find_maximum(self.fitted, *with_weight(rows, weights), self.settings, rng).summit.run
+    def simulate(
+        self, judges: Observations, rng: np.random.Generator
+    ) -> tuple[Observations, Array]:
+        """Rows and weights from the model, each judge keeping their items and pattern of gaps."""
+        rows = self.likelihood.on(judges).simulate(self.values, rng)
+        if rows.attributes is not None:
+            return rows, np.ones(len(rows))
+        rows, inverse = rows.distinct()
+        return rows, np.bincount(inverse).astype(float)
 
-    def nearby(self, rows: Any, weights: Array, rng: np.random.Generator) -> Run:
-        return self.summit_nearby(rows, weights, rng).run
-
-    def summit_nearby(self, rows: Any, weights: Array, rng: np.random.Generator) -> Summit:
-        """From the original estimates, and for a mixture from a few new starts as well."""
-        n_starts = min(self.settings.n_starts or self.fitted.n_starts(rows), _WARM_STARTS)
-        settings = replace(self.settings, n_starts=n_starts)
-        return find_maximum(
-            self.fitted, *with_weight(rows, weights), settings, rng, self.fitted
-        ).summit
+    def refit(
+        self, rows: Observations, weights: Array, rng: np.random.Generator, warm: bool = True
+    ) -> Refit:
+        """From the original estimates and at most a few new starts, or else without them."""
+        rows, weights = with_weight(rows, weights)
+        likelihood, settings = self.likelihood.on(rows), self.settings
+        if warm:
+            settings = settings._replace(
+                n_starts=min(settings.n_starts or likelihood.n_starts, limits.WARM_STARTS)
+            )
+        maximum = find_maximum(likelihood, weights, settings, rng, self.values if warm else None)
+        return Refit(likelihood, weights, maximum)
 
 
 def replicate(
     task: Callable[[np.random.Generator], T],
-    result: FitResult,
+    result: Fit,
     n_boot: int,
     rng: Seed,
     n_jobs: int | None,
 ) -> list[T | None]:
     """``task`` with a generator of its own each time; None where its sample has no maximum."""
     require_count("n_boot", n_boot)
-    size = len(result.data.rows) * result.fitted.n_items
+    size = result.data.rows.n_cells
     values = run_tasks(
         partial(_unless_unfit, task), generator(rng).spawn(n_boot), "Resamples", size, n_jobs
     )

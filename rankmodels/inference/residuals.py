@@ -1,23 +1,21 @@
 """Observed against expected pairwise and item × rank counts."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._types import Array
+from rankmodels.core.likelihood import Likelihood, Marginal
+from rankmodels.core.parameters import Values
 from rankmodels.data import tables
 from rankmodels.data.multi import MultiRows
-from rankmodels.data.rows import Rows
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.fitting.result import FitResult
+from rankmodels.data.observations import Observations
+from rankmodels.inference.fitted import Fit
 
 TABLES = ("pairwise", "rank")
-_LISTED_ITEMS = 6
-_DISPLAY_DRAWS = 200_000
 
 
-def count_tables(rows: Any, weights: Array, table: str) -> list[Array]:
+def count_tables(rows: Observations, weights: Array, table: str) -> list[Array]:
     """One table per question, counting only what the judges stated."""
     if isinstance(rows, MultiRows):
         return [
@@ -27,34 +25,45 @@ def count_tables(rows: Any, weights: Array, table: str) -> list[Array]:
     return [rows.pair_counts(weights) if table == "pairwise" else rows.rank_counts(weights, False)]
 
 
-def has_law(model: RankDistribution, rows: Any, most_items: int) -> bool:
+def _marginal(
+    likelihood: Likelihood, values: Values, table: str, most_items: int
+) -> Marginal | None:
+    """The model's own table, if all judges have it and it is quick to find."""
+    rows = likelihood.rows
+    if (
+        isinstance(rows, MultiRows)
+        or rows.attributes is not None
+        or not rows.is_complete
+        or rows.n_items > most_items
+    ):
+        return None
     return (
-        isinstance(rows, Rows)
-        and rows.is_complete
-        and rows.attributes is None
-        and model.n_items <= most_items
+        likelihood.pair_marginals(values)
+        if table == "pairwise"
+        else likelihood.rank_marginals(values)
     )
 
 
 def expected_tables(
-    model: RankDistribution,
-    rows: Any,
+    likelihood: Likelihood,
+    values: Values,
     weights: Array,
     table: str,
     draws: int,
     rng: np.random.Generator,
 ) -> list[Array]:
     """The means of `count_tables` for judges with these patterns, from about ``draws`` draws."""
-    if has_law(model, rows, _LISTED_ITEMS):
-        return [
-            (model.pair_law() if table == "pairwise" else model.rank_law()).table * weights.sum()
-        ]
+    if (
+        marginal := _marginal(likelihood, values, table, limits.RESAMPLED_MARGINAL_ITEMS)
+    ) is not None:
+        return [marginal.table * weights.sum()]
+    rows = likelihood.rows
     copies = np.ceil(
         weights * max(draws / weights.sum(), min(3, 3 * len(rows) / weights.sum()))
     ).astype(int)
     index = np.repeat(np.arange(len(rows)), copies)
     return count_tables(
-        model.simulate(rows.take(index), rng), weights[index] / copies[index], table
+        likelihood.on(rows.take(index)).simulate(values, rng), weights[index] / copies[index], table
     )
 
 
@@ -66,7 +75,7 @@ def standardize(observed: Array, expected: Array, table: str) -> Array:
     )
 
 
-def residuals(result: FitResult, table: str = "pairwise") -> pd.DataFrame:
+def residuals(result: Fit, table: str = "pairwise") -> pd.DataFrame:
     """Observed and expected counts, and ``(observed - expected) / √(variance + 1/4)``.
 
     ``table`` is "pairwise" (one item ahead of another) or "rank" (an item at a rank). Expected
@@ -81,14 +90,18 @@ def residuals(result: FitResult, table: str = "pairwise") -> pd.DataFrame:
     """
     if table not in TABLES:
         raise ValueError(f"table must be one of {TABLES}, not {table!r}")
-    model, (rows, weights) = result.fitted, result.data.weighted_rows()
-    if exact := has_law(model, rows, 13):
-        law = model.pair_law() if table == "pairwise" else model.rank_law()
-        means, exact = [law.table * weights.sum()], law.n_draws == 0
+    likelihood, values, rows, weights = (
+        result.likelihood,
+        result.values,
+        result.likelihood.rows,
+        result.weights,
+    )
+    if (marginal := _marginal(likelihood, values, table, limits.SORT_MARGINAL_ITEMS)) is not None:
+        means, exact = [marginal.table * weights.sum()], marginal.n_draws == 0
     else:
-        draws = min(_DISPLAY_DRAWS, 2 * 10**7 // model.n_items)
-        means = expected_tables(model, rows, weights, table, draws, np.random.default_rng(0))
-    questions = model.items if isinstance(model.items, dict) else {None: model.items}
+        draws, exact = min(limits.DISPLAYED_DRAWS, 2 * 10**7 // rows.n_items), False
+        means = expected_tables(likelihood, values, weights, table, draws, np.random.default_rng(0))
+    questions = likelihood.items if isinstance(likelihood.items, dict) else {None: likelihood.items}
     label, frames = tables.by_pair if table == "pairwise" else tables.by_rank, {}
     for (key, items), observed, expected in zip(
         questions.items(), count_tables(rows, weights, table), means, strict=True

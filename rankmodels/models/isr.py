@@ -2,21 +2,29 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
+from rankmodels._types import Array
+from rankmodels.core.distribution import RankDistribution, tie_alone
+from rankmodels.core.domains import Accuracy, Center, Domain
 from rankmodels.data.rankings import Rankings
-from rankmodels.distribution.domains import Center
-from rankmodels.models.insertion import MAX_STATES, Insertion
-from rankmodels.models.noisy_sort import NoisySort
-from rankmodels.models.presentation import Arrivals
-
-_POSTERIOR_ITEMS = 9
+from rankmodels.families.centered import CenteredLikelihood
+from rankmodels.families.insertion import Insertion
+from rankmodels.families.presentation import Arrivals
 
 
-class ISR(NoisySort):
+class _Likelihood(CenteredLikelihood):
+    @cached_property
+    def family(self) -> Insertion:
+        return Insertion(self.model.insertion, self.model.max_states, self.model.n_particles)
+
+
+class ISR(RankDistribution):
     """The insertion sorting rank model.
 
     A judge receives the items in a random order σ and sorts them by insertion. Each comparison
@@ -52,6 +60,8 @@ class ISR(NoisySort):
     ISR(center=['Scotland', 'Wales', 'England', 'Ireland'], p=0.6806)
     """
 
+    parameters: ClassVar[dict[str, Domain]] = {"center": Center(), "p": Accuracy()}
+    likelihood = _Likelihood
     max_items = 200
 
     def __init__(
@@ -60,7 +70,7 @@ class ISR(NoisySort):
         p: float | None = None,
         insertion: str = "forward",
         *,
-        max_states: int = MAX_STATES,
+        max_states: int = limits.MAX_STATES,
         n_particles: int | None = None,
         items: Iterable[Hashable] | None = None,
     ) -> None:
@@ -74,12 +84,12 @@ class ISR(NoisySort):
             )
         if n_particles is not None and not 16 <= n_particles <= 2**17:
             raise ValueError(f"n_particles must be from 16 to 2**17, not {n_particles!r}")
-        self.set_options(insertion=insertion, max_states=int(max_states), n_particles=n_particles)
-        super().__init__(center, p, items=items)
-
-    @cached_property
-    def family(self) -> Insertion:  # type: ignore[override]
-        return Insertion(self.insertion, self.max_states, self.n_particles)
+        options = {
+            "insertion": insertion,
+            "max_states": int(max_states),
+            "n_particles": n_particles,
+        }
+        super().__init__(center, p, items=items, options=options)
 
     @property
     def name(self) -> str:
@@ -95,11 +105,7 @@ class ISR(NoisySort):
            good  bad
         0     1    2
         """
-        model = self.copy_with(free=tuple(set(self.free) - {"p"})).working_copy(
-            _complete(data).items
-        )
-        presented = ISR(Center().check("order", order)).bind(data.items).values["center"]
-        counts = Arrivals(model.family, data.rows, model.values["center"]).count(presented)
+        counts = self._arrivals(data).count(_numbered(ISR(order), data))
         return pd.DataFrame(counts.T[data.inverse], data.index, ["good", "bad"])
 
     def conditional_pmf(self, data: Rankings, order: Iterable[Hashable]) -> pd.Series:
@@ -111,7 +117,7 @@ class ISR(NoisySort):
         >>> ISR([1, 2, 3], 0.8).conditional_pmf(data, order=[1, 3, 2]).round(3).tolist()
         [0.032]
         """
-        self.working_copy()
+        tie_alone(self)
         counts = self.comparison_counts(data, order)
         return (self.p ** counts["good"] * (1 - self.p) ** counts["bad"]).rename("pmf")
 
@@ -130,13 +136,13 @@ class ISR(NoisySort):
         """
         from scipy.special import softmax, xlogy
 
-        model, m = self.working_copy(_complete(data).items), data.n_items
-        if m > _POSTERIOR_ITEMS:
+        tie_alone(self)
+        arrivals, m = self._arrivals(data), data.n_items
+        if m > limits.PRESENTATION_ITEMS:
             raise ValueError(
-                f"the posterior lists all orders, so it takes at most {_POSTERIOR_ITEMS} items"
+                f"the posterior lists all orders, so it takes at most {limits.PRESENTATION_ITEMS} items"
             )
         orders = all_orders(m)[all_orders(m)[:, 0] <= all_orders(m)[:, min(1, m - 1)]]
-        arrivals = Arrivals(model.family, data.rows, model.values["center"])
         good, bad = arrivals.totals(orders, data.counts)
         log_p = xlogy(good, self.p) + xlogy(bad, 1 - self.p)
         if log_p.max() == -np.inf:
@@ -146,8 +152,12 @@ class ISR(NoisySort):
         index = pd.Index([", ".join(map(str, order)) for order in labels], name="presentation")
         return pd.DataFrame({"order": labels, "probability": softmax(log_p[top])}, index)
 
+    def _arrivals(self, data: Rankings) -> Arrivals:
+        if not (isinstance(data, Rankings) and data.rows.is_complete):
+            raise ValueError("presentation orders are defined for complete Rankings without ties")
+        return Arrivals(self.insertion, data.rows, _numbered(self, data))
 
-def _complete(data: Rankings) -> Rankings:
-    if not (isinstance(data, Rankings) and data.rows.is_complete):
-        raise ValueError("presentation orders are defined for complete Rankings without ties")
-    return data
+
+def _numbered(model: ISR, data: Rankings) -> Array:
+    """The centre, as the numbers of the data's items."""
+    return tie_alone(model.replace(p=0.5), data.items).parameters.fixed[0]

@@ -1,14 +1,36 @@
 """The uniform distribution."""
 
-from typing import Any
-
 import numpy as np
 
 from rankmodels._types import Array
-from rankmodels.data.rows import Rows
-from rankmodels.distribution.base import RankDistribution
-from rankmodels.distribution.completions import Estimate
-from rankmodels.distribution.marginals import Law
+from rankmodels.core.completions import Estimate
+from rankmodels.core.distribution import RankDistribution
+from rankmodels.core.likelihood import Marginal
+from rankmodels.core.parameters import Values
+from rankmodels.core.plain import PlainLikelihood
+
+
+class _Likelihood(PlainLikelihood):
+    default_method = "em"
+
+    @property
+    def cost_ns(self) -> float:
+        return len(self.rows)
+
+    def log_prob(self, values: Values) -> Estimate:
+        return Estimate(self.rows.log_uniform)
+
+    def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
+        return rng.permuted(present, axis=1)
+
+    def mode(self, values: Values) -> Array:
+        return np.arange(len(self.items))
+
+    def pair_marginals(self, values: Values) -> Marginal:
+        return Marginal((1 - np.eye(len(self.items))) / 2)
+
+    def rank_marginals(self, values: Values) -> Marginal:
+        return Marginal(np.full((len(self.items),) * 2, 1 / len(self.items)))
 
 
 class Uniform(RankDistribution):
@@ -22,25 +44,4 @@ class Uniform(RankDistribution):
     [0.0417, 0.0833]
     """
 
-    default_method = "em"
-
-    def estimate(self, rows: Rows) -> Estimate:
-        return Estimate(rows.log_uniform)
-
-    def cost_ns(self, rows: Rows) -> float:
-        return len(rows)
-
-    def m_step(self, payload: Any, weights: Array) -> "Uniform":
-        return self
-
-    def draw_over(self, present: Array, rng: np.random.Generator) -> Array:
-        return rng.permuted(present, axis=1)
-
-    def modal_order(self) -> Array:
-        return np.arange(self.n_items)
-
-    def pair_law(self) -> Law:
-        return Law((1 - np.eye(self.n_items)) / 2)
-
-    def rank_law(self) -> Law:
-        return Law(np.full((self.n_items, self.n_items), 1 / self.n_items))
+    likelihood = _Likelihood

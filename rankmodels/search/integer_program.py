@@ -2,16 +2,9 @@
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
-
-# Limits on work, not on time, so that the outcome is the same on every machine.
-MAX_ITEMS = 150
-_MAX_ROUNDS = 40
-_MAX_CONSTRAINTS = 6000
-_MAX_SIMPLEX_STEPS = 6000
-_BRANCHING_ITEMS = 45
-_MAX_NODES = 50
 
 
 def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
@@ -21,7 +14,7 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
     starts with no constraint against cycles of three, and takes on those that it violates.
     """
     m = len(good)
-    if m > MAX_ITEMS:
+    if m > limits.PROGRAM_ITEMS:
         return good, False
     from scipy.optimize import linprog
     from scipy.sparse import csr_array
@@ -39,7 +32,7 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
     slack = 1 - 1e-4 if whole else 1e-9 * np.abs(cost).sum()
     active, sign = np.zeros(0, int), np.zeros(0)
     reversed_pairs, bound, integer = (cost < 0) * 1.0, np.minimum(cost, 0).sum(), False
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(limits.PROGRAM_ROUNDS):
         checkpoint()
         if bound >= -slack:
             return good, True
@@ -50,20 +43,20 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
             if np.abs(reversed_pairs - reversed_pairs.round()).max() < 1e-6:
                 behind = np.bincount(np.where(reversed_pairs > 0.5, first, second), minlength=m)
                 return good[np.argsort(behind)], True
-            if m > _BRANCHING_ITEMS:
+            if m > limits.BRANCHING_ITEMS:
                 break
             integer = True
         shuffled = np.random.default_rng(0).permutation(violated)
         new = shuffled[np.argsort(-excess[shuffled].round(2), kind="stable")[: 12 * m]]
         active, sign = np.append(active, new), np.append(sign, np.where(total[new] > 1, 1.0, -1.0))
-        if len(active) > _MAX_CONSTRAINTS:
+        if len(active) > limits.PROGRAM_CONSTRAINTS:
             break
         entries = (np.outer(sign, [1, 1, -1]).ravel(), triangles[active].ravel())
         rules = csr_array((*entries, 3 * np.arange(len(active) + 1)), (len(active), len(cost)))
         options = (
-            {"mip_max_nodes": _MAX_NODES, "mip_rel_gap": 0}
+            {"mip_max_nodes": limits.BRANCHING_NODES, "mip_rel_gap": 0}
             if integer
-            else {"maxiter": _MAX_SIMPLEX_STEPS}
+            else {"maxiter": limits.SIMPLEX_STEPS}
         )
         solution = linprog(
             cost, rules, sign > 0, bounds=(0, 1), integrality=int(integer), options=options

@@ -6,20 +6,13 @@ from itertools import count
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels.ordering import move_each
 from rankmodels._tasks import progress
 from rankmodels._types import Array
-from rankmodels.search.optimum import MAX_TIES, Optimum, tolerance
+from rankmodels.limits import MAX_TIES, tolerance
+from rankmodels.search.optimum import Optimum
 
-# Budgets are in estimated nanoseconds, so the search does not depend on the machine.
-SWEEP_NS = 1.5e9
-_TOTAL_NS = 3e10
-_RESTART_NS = 1.2e8
-_BATCH_NS = 4e6
-_QUICK_MOVES = 4
-_PATIENCE, _RETURNS = 30, 5
-
-_NOISY_SWEEPS, _NOISY_GAIN = 40, 0.2
 _SWAP = 1
 
 
@@ -66,8 +59,8 @@ class Landscape:
     cost_ns: float
     overhead_ns: float = 1e5
     spent_ns: float = 0.0
-    sweep_ns: float = SWEEP_NS
-    restart_ns: float = _RESTART_NS
+    sweep_ns: float = limits.SWEEP_NS
+    restart_ns: float = limits.RESTART_NS
 
     def evaluate(self, centers: Array) -> Array:
         self.spent_ns += self.overhead_ns + len(centers) * self.cost_ns
@@ -108,7 +101,7 @@ class Landscape:
             if known is not None and (center == known).all():
                 break
             moves, inserts = self.ranked_moves(center, width)
-            start, size = 0, max(2, int(_BATCH_NS / self.cost_ns / 4))
+            start, size = 0, max(2, int(limits.BATCH_NS / self.cost_ns / 4))
             while start < moves.shape[1]:
                 batch = apply_moves(center, *moves[:, start : start + size])
                 if start == 0 and inserts is not None:
@@ -124,15 +117,18 @@ class Landscape:
                 start, size = start + size, min(2 * size, 1024)
             else:
                 break
-            if self.spent_ns > _TOTAL_NS:
+            if self.spent_ns > limits.SEARCH_NS:
                 break
         return np.vstack(ties)[:MAX_TIES], value
 
 
-def quick_search(landscape: Landscape, center: Array) -> Array:
-    """One step among a few likely moves."""
-    value = float(landscape.evaluate(center[None])[0])
-    return landscape.climb(center, value, _QUICK_MOVES, range(1))[0][0]
+def nudge(center: Array, rng: np.random.Generator) -> Array:
+    """The centre with one item moved, most often not far."""
+    source = rng.integers(len(center))
+    gaps = np.abs(np.arange(len(center)) - source)
+    odds = (gaps > 0) / np.maximum(gaps, 1) ** 2 + 1e-12
+    target = rng.choice(len(center), p=odds / odds.sum())
+    return np.insert(np.delete(center, source), target, center[source])
 
 
 def local_search(landscape: Landscape, starts: Array) -> Optimum:
@@ -148,8 +144,8 @@ def local_search(landscape: Landscape, starts: Array) -> Optimum:
     rng, limit, failures = np.random.default_rng(0), landscape.spent_ns + landscape.restart_ns, 0
     returns = 0  # while every climb has ended at the same optimum
     while (
-        failures < _PATIENCE
-        and returns < _RETURNS
+        failures < limits.PATIENCE
+        and returns < limits.RETURNS
         and landscape.spent_ns + 2 * m * landscape.cost_ns < limit
     ):
         center = waiting.pop(0) if waiting else _shake(best[0], rng)
@@ -157,10 +153,10 @@ def local_search(landscape: Landscape, starts: Array) -> Optimum:
             center, landscape.evaluate(center[None])[0], 4 * m, count(), best[0]
         )
         failures += 1
-        returns += 1 if (found[0] == best[0]).all() else -_PATIENCE
+        returns += 1 if (found[0] == best[0]).all() else -limits.PATIENCE
         if value > top + tolerance(top):
             best, top = landscape.climb(found[0], value, full_width, count())
-            failures, limit = 0, min(landscape.spent_ns + landscape.restart_ns, _TOTAL_NS)
+            failures, limit = 0, min(landscape.spent_ns + landscape.restart_ns, limits.SEARCH_NS)
     return Optimum(best, False)
 
 
@@ -177,11 +173,11 @@ def follow_gains(gains: Callable[[Array], Array], center: Array) -> Array:
     It stops when the best gain on offer is small, or has stopped shrinking and so is noise.
     """
     smallest, stalls = np.inf, 0
-    for _ in progress(range(_NOISY_SWEEPS), "Centre"):
+    for _ in progress(range(limits.NOISY_SWEEPS), "Centre"):
         estimated = gains(center)
         offered = np.maximum(estimated.max(axis=1), 0).sum()
         stalls, smallest = 0 if offered < smallest else stalls + 1, min(smallest, offered)
-        if stalls == 3 or estimated.max() < _NOISY_GAIN:
+        if stalls == 3 or estimated.max() < limits.NOISY_GAIN:
             break
-        center = apply_disjoint_gains(center, estimated, _NOISY_GAIN)
+        center = apply_disjoint_gains(center, estimated, limits.NOISY_GAIN)
     return center

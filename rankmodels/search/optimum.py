@@ -1,19 +1,30 @@
-"""What a search returns."""
+"""What a search for a centre is asked, and what it returns."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rankmodels._types import Array
+from rankmodels.limits import MAX_TIES, tolerance
 
-MAX_TIES = 1000
+
+class Search(NamedTuple):
+    """One cheap step; a climb from the current centre; in full; or among frequent rows only."""
+
+    effort: Literal["quick", "climb", "full", "frequent"] = "full"
+    n_candidates: int | None = None
 
 
 class Optimum(NamedTuple):
-    """Equally good orderings (at most `MAX_TIES`), and whether no other can be better."""
+    """Equally good orderings (at most `MAX_TIES`), and whether no other can be better.
+
+    ``vector`` holds the continuous parameters that suit the first, if the search came by them.
+    """
 
     centers: Array
     proved: bool
+    vector: Array | None = None
+    n_candidates: int | None = None
 
 
-def tolerance(value: float) -> float:
-    """How close two scores of this size must be to count as tied."""
-    return 1e-11 * abs(value) + 1e-9
+def highest(scores: Array) -> Array:
+    """The places of the scores that tie for the best."""
+    return (scores >= scores.max() - tolerance(scores.max())).nonzero()[0][:MAX_TIES]

@@ -4,16 +4,12 @@ from itertools import islice, product
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels.ordering import cheapest_orders, improve_linear_order
 from rankmodels._types import Array
+from rankmodels.limits import MAX_TIES
 from rankmodels.search.integer_program import prove_linear_order
-from rankmodels.search.optimum import MAX_TIES, Optimum
-
-_RECURSION_ITEMS = 20
-_WORTH_SPLITTING = 11
-# Up to this many items, every search that proves its result also lists all that tie with it.
-ALL_TIES_ITEMS = 12
-_KICK_STEPS = 2e8
+from rankmodels.search.optimum import Optimum
 
 
 def subset_members(m: int) -> Array:
@@ -31,7 +27,7 @@ def best_by_stages(cost: Array, tolerance: float) -> Optimum:
 def best_assignment(cost: Array) -> Optimum:
     """The orderings with the least ``Σ cost[item, position]``. Ties are sought up to 12 items."""
     m = len(cost)
-    if m <= ALL_TIES_ITEMS:
+    if m <= limits.ALL_TIES_ITEMS:
         position = np.minimum(m - np.bitwise_count(np.arange(1 << m)), m - 1)
         return best_by_stages(cost.T[position], 1e-13 * np.abs(cost).sum())
     from scipy.optimize import linear_sum_assignment
@@ -57,7 +53,7 @@ def best_linear_order(wins: Array) -> Optimum:
     items, then by an integer program, and past its work limit by local search.
     """
     m, tolerance = len(wins), 1e-13 * wins.sum()
-    if m < _WORTH_SPLITTING:
+    if m < limits.WORTH_SPLITTING:
         return _solve_component(wins, tolerance)
     # Weak majorities join every pair, so components are runs of the items sorted by net wins.
     beats = np.sign(np.where(np.abs(wins - wins.T) > tolerance, wins - wins.T, 0))
@@ -73,11 +69,11 @@ def best_linear_order(wins: Array) -> Optimum:
 
 def _solve_component(wins: Array, tolerance: float) -> Optimum:
     m = len(wins)
-    if m <= _RECURSION_ITEMS:
+    if m <= limits.RECURSION_ITEMS:
         half = m // 2
         low, high = subset_members(half) @ wins[:half], subset_members(m - half) @ wins[half:]
         return Optimum(cheapest_orders(low, high, half, tolerance, MAX_TIES), True)
-    good = good_linear_order(wins, kicks=min(20 * m, int(_KICK_STEPS / (8 * m * m))))
+    good = good_linear_order(wins, kicks=min(20 * m, int(limits.KICK_STEPS / (8 * m * m))))
     best, proved = prove_linear_order(wins - wins.T, good)
     return Optimum(_neighbour_ties(best, wins, tolerance), proved)
 

@@ -1,11 +1,16 @@
-"""A likelihood as a function of the centre alone."""
+"""A likelihood as a function of the centre alone, to be maximised or summed."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from rankmodels._types import Array
+from rankmodels.data.rows import Rows
+from rankmodels.limits import DEAR_SWEEP_NS, KICKED_ITEMS, KICKS
+from rankmodels.search import local
+from rankmodels.search.optimum import Optimum, highest
+from rankmodels.search.ordering import best_assignment, good_linear_order
 
 
 @dataclass(frozen=True)
@@ -33,39 +38,88 @@ class AdditiveScore:
         return by_place.sum(axis=1)
 
 
-@dataclass(frozen=True)
-class CenterProblem:
-    """What a model tells of its centre, with the other parameters held where they are.
+class CenterProblem(ABC):
+    """What a model tells of its centre. All but `score` is optional, and only buys speed or proof.
 
     Attributes
     ----------
-    center
-        The model's own centre.
-    score, cost_ns
-        The log-likelihood of each of an array of centres, and roughly the time for one.
-    uniform_score
-        The log-likelihood under the uniform distribution.
-    additive
-        The same score as a sum over places, if it is one.
-    listing
-        Gives, in blocks, the gains on ``center`` of all centres but those that are hopeless.
+    cost_ns
+        Roughly, the time to score one centre.
     by_swaps
         Whether a swap of two items, rather than a move of one, is a short step.
-    move_gains
-        Estimates ``[a, b]``, the gain from moving the centre's rank a to b, for all moves at once.
     is_rugged
         Whether a short step may change the score as much as a long one.
     is_simulated
-        Whether ``score`` has a simulation error.
+        Whether nearby centres' scores have errors larger than their difference.
     """
 
-    center: Array
-    score: Callable[[Array], Array]
-    cost_ns: float
-    uniform_score: float
-    additive: AdditiveScore | None = None
-    listing: Callable[[], list[Array]] | None = None
-    by_swaps: bool = False
-    move_gains: Callable[[], Array] | None = None
-    is_simulated: bool = False
-    is_rugged: bool = False
+    by_swaps = False
+    is_rugged = False
+    is_simulated = False
+
+    def __init__(self, rows: Rows, weights: Array, center: Array, cost_ns: float) -> None:
+        self.rows, self.weights, self.cost_ns = rows, weights, cost_ns
+        self.center = center.astype(np.int16, copy=False)
+
+    @abstractmethod
+    def score(self, centers: Array) -> Array:
+        """The log-likelihood of each centre."""
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether scoring every move costs more than estimating their gains."""
+        return len(self.center) ** 2 * self.cost_ns > DEAR_SWEEP_NS
+
+    def beats(self, one: Array, other: Array) -> bool:
+        return bool((one != other).any() and np.diff(self.score(np.array([other, one]))) > 0)
+
+    def additive(self) -> AdditiveScore | None:
+        """The score as a sum over places, if it is one."""
+        return None
+
+    def listed_gains(self) -> list[Array] | None:
+        """In blocks, the gains on `center` of all centres but the hopeless, if there is a quick way."""
+        return None
+
+    def solve(self, quick: bool) -> Optimum | None:
+        """The best centres by a method of the model's own."""
+        return None
+
+    def can_list(self) -> bool:
+        """Whether a search can afford `best_of` all centres."""
+        return False
+
+    def best_of(self, centers: Array) -> Optimum:
+        """Proved, if the other parameters could not make another of these centres better."""
+        return Optimum(centers[highest(self.score(centers))], True)
+
+    def polish(self, optimum: Optimum, landscape: local.Landscape) -> Optimum:
+        """The last word on what a local search found."""
+        return optimum
+
+    def can_estimate_gains(self, rows: Rows) -> bool:
+        return False
+
+    def move_gains(self, rows: Rows, center: Array) -> Array:
+        """``[a, b]``: a close estimate of the gain from moving the centre's rank a to b."""
+        raise NotImplementedError
+
+    def least_center_chance(self, frequency: float) -> float:
+        """A low value for the centre's probability, given the top relative frequency."""
+        return frequency
+
+    def landscape(self, quick: bool) -> local.Landscape:
+        """Moves are tried in the order that the pairwise and the item × rank counts suggest."""
+        wins, counts = self.rows.pair_counts(self.weights), self.rows.rank_counts(self.weights)
+        return local.Landscape(
+            self.score,
+            lambda center: (local.insertion_gains(wins, center), local.swap_gains(counts, center)),
+            self.cost_ns,
+        )
+
+    def starts(self) -> Array:
+        """For a local search: the current centre, and those that other criteria favour."""
+        kicks = KICKS if len(self.center) <= KICKED_ITEMS else 0
+        kemeny = good_linear_order(self.rows.pair_counts(self.weights), kicks)
+        matched = best_assignment(-self.rows.rank_counts(self.weights)).centers[0]
+        return np.array([self.center, kemeny, matched], np.int16)

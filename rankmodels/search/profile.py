@@ -8,11 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._types import Array
-from rankmodels.search.optimum import MAX_TIES, tolerance
-
-_MAX_GRIDS = 400
-_SAME_PEAK = 1e-6
+from rankmodels.limits import MAX_TIES, tolerance
 
 
 def best_profile(
@@ -27,7 +25,7 @@ def best_profile(
     """
     reached, reached_at = np.full(n_centers, -np.inf), np.zeros(n_centers)
     live, n_grids = [(np.arange(n_centers), grid)], 0
-    while live and n_grids < _MAX_GRIDS:
+    while live and n_grids < limits.MAX_GRIDS:
         n_grids += len(live)
         scored = [(centers, ts, score(centers, ts)) for centers, ts in live]
         best = max(reached.max(), *(scores.max() for _, _, scores in scored))
@@ -55,8 +53,8 @@ def higher_peak(
     score: Callable[[Array], Array], normalizer: Callable[[Array], Array], grid: Array, value: float
 ) -> tuple[float | None, bool]:
     """For one centre, a t that scores clearly above ``value``, and whether the bounds closed."""
-    ceiling, live = value + _SAME_PEAK * abs(value) + tolerance(value), [grid]
-    for _ in range(_MAX_GRIDS):
+    ceiling, live = value + limits.SAME_PEAK * abs(value) + tolerance(value), [grid]
+    for _ in range(limits.MAX_GRIDS):
         if not live:
             break
         ts = live.pop(0)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._kernels.subset_sums import sum_orderings
 from rankmodels._types import Array
@@ -15,20 +16,6 @@ from rankmodels.search.ordering import subset_members
 from rankmodels.search.problem import AdditiveScore, CenterProblem
 
 Method = Literal["exact", "estimated", "bound"]
-
-TABLE_ITEMS = 8
-RECURSION_ITEMS = 20
-_ISLANDS = 8
-_MOST_PARTICLES = 256
-# Budgets are in estimated nanoseconds, like those of the search, which they stay below.
-_USUAL_NS = 5e7
-_LONGEST_NS = 1e10
-_ADDITIVE_STEP_NS = 15.0
-# A move that loses this much adds nothing to the sum, and longer ones are not tried.
-_HOPELESS = 15.0
-_CLEAR_LEAD = 3.0
-# Most particles near a sharp peak are equal, and are scored once.
-_DISTINCT_SHARE = 0.25
 
 
 class CenterSum(NamedTuple):
@@ -59,13 +46,13 @@ def sum_over_centers(problem: CenterProblem) -> CenterSum:
     up to about m! times the uniform likelihood, so unless the sum is clearly more, bounds are used.
     """
     total, m = _summed(problem), len(problem.center)
-    if not problem.is_rugged or m <= TABLE_ITEMS:
+    if not problem.is_rugged or m <= limits.TABLE_ITEMS:
         return total
     log_orders, gain = (
         math.lgamma(m + 1),
-        problem.score(problem.center[None])[0] - problem.uniform_score,
+        problem.score(problem.center[None])[0] - problem.weights @ problem.rows.log_uniform,
     )
-    if gain + total.log_ratio > log_orders + _CLEAR_LEAD:
+    if gain + total.log_ratio > log_orders + limits.CLEAR_LEAD:
         return total
     method: Method = "exact" if total.method == "exact" else "bound"
     return CenterSum(total.log_ratio, max(log_orders - total.log_ratio, 0.0), method)
@@ -74,11 +61,11 @@ def sum_over_centers(problem: CenterProblem) -> CenterSum:
 def _summed(problem: CenterProblem) -> CenterSum:
     """Exactly if the centres can be listed or the score is additive, and otherwise by particles."""
     m = len(problem.center)
-    if problem.additive is not None and m <= RECURSION_ITEMS:
-        return _by_recursion(problem.additive, problem.center)
-    if problem.listing is not None:
-        return _of_gains(problem.listing())
-    if m <= TABLE_ITEMS and not problem.is_simulated:
+    if m <= limits.RECURSION_ITEMS and (additive := problem.additive()) is not None:
+        return _by_recursion(additive, problem.center)
+    if (gains := problem.listed_gains()) is not None:
+        return _of_gains(gains)
+    if m <= limits.TABLE_ITEMS and not problem.is_simulated:
         centers = all_orders(m)
         scores = problem.score(centers)
         return _of_gains(
@@ -118,32 +105,39 @@ def additive_steps(score: AdditiveScore | None) -> particles.Steps | None:
 
 def _by_particles(problem: CenterProblem) -> CenterSum | None:
     """None if even the fewest particles cost too much."""
-    if steps := additive_steps(problem.additive):
-        return _summarize(_filter(steps, problem.center, _ADDITIVE_STEP_NS))
+    if steps := additive_steps(problem.additive()):
+        return _summarize(_filter(steps, problem.center, limits.ADDITIVE_STEP_NS))
     sweep_ns = _sweep_ns(len(problem.center), problem.cost_ns)
     if problem.by_swaps:
-        if sweep_ns >= _LONGEST_NS:
+        if sweep_ns >= limits.LONGEST_SUM_NS:
             return None
         steps = particles.scored_steps(problem.score, by_swaps=True)
-        return _summarize(_filter(steps, problem.center, problem.cost_ns * _DISTINCT_SHARE))
-    if 16 * sweep_ns < _USUAL_NS and not problem.is_simulated:
+        return _summarize(_filter(steps, problem.center, problem.cost_ns * limits.DISTINCT_SHARE))
+    if 16 * sweep_ns < limits.SUM_NS and not problem.is_simulated:
         steps = particles.scored_steps(problem.score, by_swaps=False)
         return _summarize(_filter(steps, problem.center, problem.cost_ns))
-    gains = problem.move_gains() if problem.move_gains else _scored_move_gains(problem)
+    estimates = (problem.is_simulated or problem.is_dear) and problem.can_estimate_gains(
+        problem.rows
+    )
+    gains = (
+        problem.move_gains(problem.rows, problem.center)
+        if estimates
+        else _scored_move_gains(problem)
+    )
     if gains is None:
         return None
     steps = particles.pair_steps(_pair_effects(gains, problem.center))
-    return _reweighted(_filter(steps, problem.center, _ADDITIVE_STEP_NS), problem)
+    return _reweighted(_filter(steps, problem.center, limits.ADDITIVE_STEP_NS), problem)
 
 
 def _filter(steps: particles.Steps, start: Array, step_ns: float) -> particles.Particles:
-    n = int(np.clip(_USUAL_NS / _sweep_ns(len(start), step_ns), 4, _MOST_PARTICLES))
-    return particles.filter_centers(steps, start, _ISLANDS, n, np.random.default_rng(0))
+    n = int(np.clip(limits.SUM_NS / _sweep_ns(len(start), step_ns), 4, limits.SUM_PARTICLES))
+    return particles.filter_centers(steps, start, limits.ISLANDS, n, np.random.default_rng(0))
 
 
 def _sweep_ns(m: int, step_ns: float) -> float:
     """The time for one particle on each island."""
-    return _ISLANDS * m * m / 2 * step_ns
+    return limits.ISLANDS * m * m / 2 * step_ns
 
 
 def _scored_move_gains(problem: CenterProblem) -> Array | None:
@@ -153,17 +147,19 @@ def _scored_move_gains(problem: CenterProblem) -> Array | None:
     hopeful, n_scored = np.arange(m), 0
     for distance in range(1, m):
         movers = np.arange(distance, m)
-        gains[movers, movers - distance] = gains[movers, movers - distance + 1] - _HOPELESS
+        gains[movers, movers - distance] = (
+            gains[movers, movers - distance + 1] - limits.HOPELESS_MOVE
+        )
         hopeful = hopeful[hopeful >= distance]
         if not len(hopeful):
             continue
         n_scored += len(hopeful)
-        if n_scored * problem.cost_ns > _LONGEST_NS and n_scored > 3 * m:
+        if n_scored * problem.cost_ns > limits.LONGEST_SUM_NS and n_scored > 3 * m:
             return None
         moved = apply_moves(center, np.zeros(len(hopeful)), hopeful, hopeful - distance)
         gained = np.maximum(problem.score(moved) - own, -1e6)
         gains[hopeful, hopeful - distance] = gained
-        hopeful = hopeful[gained > -_HOPELESS]
+        hopeful = hopeful[gained > -limits.HOPELESS_MOVE]
     return gains
 
 
@@ -179,7 +175,7 @@ def _reweighted(drawn: particles.Particles, problem: CenterProblem) -> CenterSum
     """Importance sampling: some of the centres drawn under a likeness, given their true scores."""
     n_islands, n_drawn, m = drawn.centers.shape
     fewest = 1 if problem.is_simulated else 4
-    n = int(np.clip(_USUAL_NS / n_islands / problem.cost_ns, fewest, n_drawn))
+    n = int(np.clip(limits.SUM_NS / n_islands / problem.cost_ns, fewest, n_drawn))
     chosen = np.random.default_rng(0).permutation(n_drawn)[:n]
     centers = np.vstack([problem.center, drawn.centers[:, chosen].reshape(-1, m)])
     first, inverse = distinct_rows(centers, m)

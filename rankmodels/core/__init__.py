@@ -1,0 +1,1 @@
+"""What all models share: parameters, the likelihood protocol and its defaults."""

@@ -1,1 +1,0 @@
-"""`RankDistribution`, and the generic defaults from which a model inherits."""

@@ -1,0 +1,1 @@
+"""The numerical side of each kind of model: sorts, distances, stages and worths."""

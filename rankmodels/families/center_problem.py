@@ -1,0 +1,150 @@
+"""What a `Family` adds to the search for its centre, and to the sum over centres."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rankmodels import limits
+from rankmodels._kernels.lanes import LANES
+from rankmodels._kernels.permutations import all_orders
+from rankmodels._types import Array
+from rankmodels.core.center_problem import ModelProblem
+from rankmodels.core.likelihood import Likelihood, Move
+from rankmodels.core.parameters import Values
+from rankmodels.data.rows import Rows
+from rankmodels.families.center_scores import CenterMatrices, score_directly, score_on_grid
+from rankmodels.limits import LARGE
+from rankmodels.search import local, profile
+from rankmodels.search.optimum import Optimum, highest
+from rankmodels.search.problem import AdditiveScore
+
+
+def judges_by_size(rows: Rows, weights: Array) -> list[tuple[int, float]]:
+    """The weight of the rows with each number of items, without those that order nothing."""
+    if rows.is_complete:
+        totals = [(rows.n_items, float(weights.sum()))]
+    else:
+        totals = list(enumerate(np.bincount(rows.size, weights * rows.informative).tolist()))
+    return [(k, weight) for k, weight in totals if k > 1 and weight > 0]
+
+
+class FamilyProblem(ModelProblem):
+    def __init__(
+        self, likelihood: Likelihood, values: Values, weights: Array, matrices: CenterMatrices
+    ) -> None:
+        super().__init__(likelihood, values, weights)
+        self.family, self.matrices = matrices.family, matrices
+        self.t, self.t_is_free = (
+            min(max(values[1], -LARGE), LARGE),
+            bool(likelihood.parameters.size),
+        )
+        self.cost_ns += 200
+        self.by_swaps, self.is_rugged = self.family.swaps_help(), self.family.is_rugged()
+        self.is_simulated = any(self.family.is_noisy(each.group) for each in self.rows.patterns)
+
+    def move_to(self, optimum: Optimum) -> Move:
+        t = self.t if optimum.vector is None else float(optimum.vector[0])
+        settled = self.family.t_is_separable(self.rows) or self.is_simulated
+        values = optimum.centers[0], t if self.t_is_free else self.values[1]
+        return Move(values, {(): optimum}, optimum.proved, settled)
+
+    def score(self, centers: Array) -> Array:
+        return score_directly(self.family, self.rows, self.weights, centers, np.array([self.t]))[
+            :, 0
+        ]
+
+    def _from_tables_at_t(self, centers: Array) -> Array:
+        ts = np.full(LANES, self.t)
+        return score_on_grid(self.family, self.rows, self.weights, centers, ts)[:, 0]
+
+    def additive(self) -> AdditiveScore | None:
+        return self.family.additive_score(self.rows, self.weights, self.t)
+
+    def listed_gains(self) -> list[Array] | None:
+        gains = self.family.listed_gains(self.rows, self.weights, self.center, self.t)
+        if gains is None and self.can_list():
+            centers = all_orders(len(self.center))
+            scores = self._from_tables_at_t(centers)
+            return [scores - scores[(centers == self.center).all(axis=1)]]
+        return gains
+
+    def solve(self, quick: bool) -> Optimum | None:
+        if not self.t > 0:
+            return None
+        if quick and (matrix := self.matrices.near(self.t)) is not None:
+            best = all_orders(len(self.center))[(self.weights.astype(np.float32) @ matrix).argmax()]
+            return Optimum((best if self.beats(best, self.center) else self.center)[None], False)
+        optimum = self.family.medians(self.rows, self.weights, quick)
+        if (
+            optimum is not None
+            and not optimum.proved
+            and self.beats(self.center, optimum.centers[0])
+        ):
+            return Optimum(self.center[None], False)
+        return optimum
+
+    def can_list(self) -> bool:
+        return len(self.center) <= limits.TABLE_ITEMS and not self.is_simulated
+
+    def best_of(self, centers: Array) -> Optimum:
+        if not self.t_is_free or self.is_simulated:
+            return Optimum(centers[highest(self._from_tables_at_t(centers))], True)
+
+        def score(numbers: Array, ts: Array) -> Array:
+            chosen = centers if len(numbers) == len(centers) else centers[numbers]
+            return score_on_grid(self.family, self.rows, self.weights, chosen, ts)
+
+        tied, t, closed = profile.best_profile(len(centers), score, self._normalizer, self._grid())
+        return Optimum(centers[tied], closed, np.array([t]))
+
+    def higher_peak(self, objective: float) -> tuple[float | None, bool]:
+        """A t at which the centre does clearly better, and whether the bounds on t closed."""
+
+        def score(ts: Array) -> Array:
+            return score_directly(self.family, self.rows, self.weights, self.center[None], ts)[0]
+
+        return profile.higher_peak(score, self._normalizer, self._grid(), objective)
+
+    def _grid(self) -> Array:
+        return np.append(self.family.scale(len(self.center)) * np.array(limits.T_GRID), LARGE)
+
+    def _normalizer(self, ts: Array) -> Array:
+        return self.family.total_normalizer(self._sizes, ts)
+
+    @cached_property
+    def _sizes(self) -> list[tuple[int, float]]:
+        return judges_by_size(self.rows, self.weights)
+
+    def polish(self, optimum: Optimum, landscape: local.Landscape) -> Optimum:
+        return optimum
+
+    def can_estimate_gains(self, rows: Rows) -> bool:
+        return self.family.can_estimate_gains(rows)
+
+    def move_gains(self, rows: Rows, center: Array) -> Array:
+        return self.family.move_gains(rows, self.weights, center, self.t)
+
+    def least_center_chance(self, frequency: float) -> float:
+        return self.family.least_center_chance(frequency, len(self.center))
+
+    def starts(self) -> Array:
+        starts = super().starts()
+        if self.t < 0:
+            starts[1:] = starts[1:, ::-1]
+        return starts
+
+    def landscape(self, quick: bool) -> local.Landscape:
+        landscape, m = super().landscape(quick), len(self.center)
+        estimates = not quick and self.is_dear and self.can_estimate_gains(self.rows)
+        with_swaps = self.by_swaps or m * m * self.cost_ns < limits.DEAR_SWEEP_NS / 30
+        from_counts = landscape.hints
+
+        def hints(center: Array) -> tuple[Array, Array | None]:
+            inserts, swaps = from_counts(center)
+            inserts = self.move_gains(self.rows, center) if estimates else np.sign(self.t) * inserts
+            return inserts, swaps if with_swaps else None
+
+        landscape.hints = hints
+        if estimates:  # close estimates of the gains leave few moves worth checking
+            landscape.sweep_ns = 0
+        return landscape

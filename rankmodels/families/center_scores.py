@@ -1,0 +1,134 @@
+"""The log-likelihood of many centres at once, directly or through tables of all relative orders."""
+
+import itertools
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+
+from rankmodels import limits
+from rankmodels._kernels import permutations
+from rankmodels._kernels.lanes import LANES
+from rankmodels._kernels.permutations import all_orders, invert, relative_orders
+from rankmodels._kernels.streams import row_seeds
+from rankmodels._threads import map_each, map_rows
+from rankmodels._types import Array
+from rankmodels.core.completions import log_mean
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Pattern, Rows
+from rankmodels.families.family import Family
+
+
+def evaluation_cost_ns(family: Family, rows: Rows) -> float:
+    """Roughly, the time to score one centre at one t."""
+    return sum(len(p.members) * (family.cost_ns(p.group) + 2 * len(p.group)) for p in rows.patterns)
+
+
+def score_directly(family: Family, rows: Rows, weights: Array, centers: Array, ts: Array) -> Array:
+    """``[centre, t]`` log-likelihoods."""
+    ranks = invert(centers)
+    parts = map_each(
+        lambda pattern: _direct(family, pattern, weights, ranks, ts),
+        rows.patterns,
+        lambda: len(centers) * evaluation_cost_ns(family, rows),
+    )
+    return np.sum(parts, axis=0)
+
+
+def _direct(family: Family, pattern: Pattern, weights: Array, ranks: Array, ts: Array) -> Array:
+    group, index, order = pattern
+    used = weights[index] > 0
+    order, weights = order[used], weights[index][used]
+    if not len(order):
+        return np.zeros((len(ranks), len(ts)))
+    step, parts = 1 if family.is_noisy(group) else max(1, 500_000 // order.size), []
+    for start in range(0, len(ranks), step):
+        some = ranks[start : start + step]
+        seeds = row_seeds(order) if family.is_noisy(group) else None
+        log_p = log_mean(family.log_replicates(relative_orders(order, some), group, ts, seeds))
+        parts.append(np.einsum("crt,r->ct", log_p.reshape(len(some), len(order), -1), weights))
+    return np.concatenate(parts)
+
+
+def score_on_grid(family: Family, rows: Rows, weights: Array, centers: Array, ts: Array) -> Array:
+    """``[centre, t]`` for LANES values of t, by whichever way is cheaper for each pattern."""
+    everyone = centers is all_orders(rows.n_items) if rows.n_items <= limits.TABLE_ITEMS else False
+    ranks = _all_ranks(rows.n_items) if everyone else invert(centers)
+    by_item, total = np.ascontiguousarray(ranks.T, np.int8), np.zeros((len(centers), LANES))
+    for pattern in rows.patterns:
+        k, jobs = len(pattern.group), len(pattern.members) * len(centers)
+        if rows.n_items > limits.TABLE_ITEMS or (
+            jobs * (family.cost_ns(pattern.group) + 10)
+            < math.factorial(k) * family.table_cost_ns(k)
+        ):
+            total += _direct(family, pattern, weights, ranks, ts)
+        else:
+            table = _pattern_table(family, pattern.group, tuple(ts.tolist()))
+            total += _look_up(pattern.order, weights[pattern.members], by_item, table)
+    return total
+
+
+def _look_up(order: Array, weights: Array, by_item: Array, table: Array) -> Array:
+    def work(part: slice) -> Array:
+        step, ranks = max(512, 1_000_000 // len(order)), by_item[:, part]
+        indices = (
+            permutations.relative_index(order, np.ascontiguousarray(ranks[:, at : at + step]))
+            for at in range(0, ranks.shape[1], step)
+        )
+        return np.concatenate([permutations.sum_lookups(i, weights, table) for i in indices])
+
+    return map_rows(work, by_item.shape[1], 1.5 * len(order), 512)
+
+
+@cache
+def _all_ranks(m: int) -> Array:
+    return invert(all_orders(m))
+
+
+@lru_cache(256)
+def _classes(group: Group) -> tuple[Array, Array]:
+    """One order from each set that the pattern cannot tell apart, and each order's set."""
+    tidy = permutations.lex_index(groups.sort_within(all_orders(len(group)), group))
+    return np.unique(tidy, return_inverse=True)
+
+
+@lru_cache(16)
+def _complete_table(family: Family, k: int, ts: tuple[float, ...]) -> Array:
+    return np.ascontiguousarray(family.log_table(k, np.array(ts)))
+
+
+@lru_cache(32)
+def _pattern_table(family: Family, group: Group, ts: tuple[float, ...]) -> Array:
+    """``[order, t]``: the log-probability of the row that hides that order behind the pattern."""
+    table = _complete_table(family, len(group), ts)
+    if not groups.ties(group):
+        return table
+    first, classes = _classes(group)
+    sums = permutations.sum_by_class(np.exp(table), classes, len(first))
+    # Where the sum underflows, the order that agrees with the centre within ties dominates it.
+    return np.log(sums, out=table[first], where=sums > 1e-290).take(classes, axis=0)
+
+
+class CenterMatrices:
+    """``[row, centre]`` log-probabilities at a few levels of t, made as they are needed."""
+
+    def __init__(self, family: Family, rows: Rows) -> None:
+        self.family, self.rows = family, rows
+        self._by_level: dict[int, Array] = {}
+
+    def near(self, t: float) -> Array | None:
+        """None unless all of them fit in the cache."""
+        rows, m = self.rows, self.rows.n_items
+        if m > limits.TABLE_ITEMS or math.factorial(m) * len(rows) > limits.MATRIX_CELLS:
+            return None
+        ts = tuple(self.family.scale(m) * level for level in limits.MATRIX_LEVELS)
+        level = sum(t * t > low * high for low, high in itertools.pairwise(ts))
+        if level not in self._by_level:
+            by_item = np.ascontiguousarray(_all_ranks(m).T, np.int8)
+            matrix = np.empty((len(rows), math.factorial(m)), np.float32)
+            for group, index, order in rows.patterns:
+                column = _pattern_table(self.family, group, ts)[:, level].astype(np.float32)
+                matrix[index] = column[permutations.relative_index(order, by_item)]
+            self._by_level[level] = matrix
+        return self._by_level[level]

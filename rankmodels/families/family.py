@@ -1,0 +1,236 @@
+"""Families of distributions about a centre, with one concentration t, on relative orders."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from functools import lru_cache
+
+import numpy as np
+
+from rankmodels._kernels.permutations import all_orders
+from rankmodels._kernels.streams import row_seeds
+from rankmodels._threads import map_rows
+from rankmodels._types import Array
+from rankmodels.core import completions
+from rankmodels.core.chains import draw_from
+from rankmodels.core.completions import Completions, Sums
+from rankmodels.core.guides import Guide, concentrations
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Rows, distinct_rows
+from rankmodels.limits import LARGE
+from rankmodels.search.optimum import Optimum
+from rankmodels.search.problem import AdditiveScore
+
+
+class Family(Guide):
+    """``P(x) = Σ_d a_d(x) e^(-t d) / Z(t)``, with a_d ≥ 0 and x relative to the centre.
+
+    For Mallows, d is the distance. For a noisy sort that compares no pair twice, d is the number
+    of pairs on which the judge is wrong, whether compared or not, and t is the logit of p. The
+    form gives one EM step and one proof of the best centre for all of them.
+
+    Families are frozen dataclasses, so tables can be cached for each.
+    """
+
+    @abstractmethod
+    def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
+        """``[row, t]`` log-probabilities for a pattern that `refine` leaves as it is."""
+
+    @abstractmethod
+    def log_normalizer(self, k: int, ts: Array) -> Array:
+        """``log Z(t)`` for k items."""
+
+    @abstractmethod
+    def formula_cost_ns(self, group: Group) -> float:
+        """Roughly, the time of `log_formula` per row and t."""
+
+    def refine(self, group: Group) -> Group:
+        """The coarsest refinement of a pattern for which there is a formula."""
+        return groups.untied(len(group))
+
+    def swaps_help(self) -> bool:
+        """Whether a search should try swapping distant items even when that is dear."""
+        return False
+
+    def is_rugged(self) -> bool:
+        """Whether a short step of the centre may change the likelihood as much as a long one."""
+        return False
+
+    def scale(self, k: int) -> float:
+        """The size of a moderate t."""
+        return 1.0
+
+    def step(self, k: int, t: float) -> float:
+        """The step of the forward difference that stands for a derivative in t."""
+        return 1e-6 * (self.scale(k) + abs(t))
+
+    def normalizer_error(self, k: int, t: float) -> float:
+        return 0.0
+
+    def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array | None:
+        return None
+
+    def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
+        """The centres that are best at every t > 0, if a direct search applies."""
+        return None
+
+    def additive_score(self, rows: Rows, weights: Array, t: float) -> AdditiveScore | None:
+        return None
+
+    def listed_gains(
+        self, rows: Rows, weights: Array, center: Array, t: float
+    ) -> list[Array] | None:
+        return None
+
+    def t_is_separable(self, rows: Rows) -> bool:
+        """Whether the best centre is the same at every t > 0."""
+        return False
+
+    def can_estimate_gains(self, rows: Rows) -> bool:
+        return False
+
+    def move_gains(self, rows: Rows, weights: Array, center: Array, t: float) -> Array:
+        """``[a, b]``: a close estimate of the gain from moving the centre's rank a to b."""
+        raise NotImplementedError
+
+    def is_noisy(self, group: Group) -> bool:
+        """Whether nearby centres' simulated values have errors larger than their difference."""
+        return False
+
+    def least_center_chance(self, frequency: float, k: int) -> float:
+        """A low value for the centre's probability, given the top relative frequency."""
+        return frequency
+
+    def pair_marginals(self, k: int, t: float) -> Array | None:
+        """``[a, b]``: the exact chance that the centre's rank a is put ahead of rank b."""
+        return None
+
+    def rank_marginals(self, k: int, t: float) -> Array | None:
+        """``[a, position]``: the exact chance that the centre's rank a is put there."""
+        return None
+
+    def log_table(self, k: int, ts: Array) -> Array:
+        """``[order, t]`` for all orders of k items, in lexicographic order."""
+        return self.log_replicates(all_orders(k), groups.untied(k), ts)[:, :, 0]
+
+    def table_cost_ns(self, k: int) -> float:
+        """Per order and t."""
+        return self.formula_cost_ns(groups.untied(k))
+
+    def log_density(self, orders: Array, level: int) -> Array:
+        k = orders.shape[1]
+        ts = concentrations(self.scale(k))[level : level + 1]
+        return self.log_formula(orders, groups.untied(k), ts)[:, 0]
+
+    def draw_at(self, k: int, level: int, n: int, rng: np.random.Generator) -> Array | None:
+        return self.draw_exactly(k, concentrations(self.scale(k))[level], n, rng)
+
+    def plan(self, group: Group) -> Completions:
+        """The completions to sum for a pattern that has no formula.
+
+        The search scores few centres on a noisy pattern, which can therefore afford more draws.
+        """
+        finer, noisy = self.refine(group), self.is_noisy(group)
+        return completions.plan(group, finer, self.formula_cost_ns, self, in_full=noisy)
+
+    def is_simulated(self, group: Group) -> bool:
+        finer = self.refine(group)
+        return not completions.can_list(group, finer, self.formula_cost_ns(finer))
+
+    def is_tabled(self, group: Group) -> bool:
+        """Whether the pattern names one item, and its few rows are simulated together."""
+        return completions.lone_position(group) is not None and self.is_simulated(group)
+
+    def cost_ns(self, group: Group) -> float:
+        if self.is_tabled(group):
+            return 10.0 * len(group)
+        if self.refine(group) == group:
+            return self.formula_cost_ns(group)
+        plan = self.plan(group)
+        return (self.formula_cost_ns(plan.finer) + 3 * len(group)) * len(plan.positions)
+
+    def log_replicates(
+        self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
+    ) -> Array:
+        """``[row, t, replicate]`` log-probabilities: one replicate if exact, or else several."""
+        if self.is_tabled(group):
+            table = _lone_table(self, group, tuple(ts.tolist()))
+            return table[relative[:, completions.lone_position(group)]]
+        return self.log_each(relative, group, ts, seeds)
+
+    def log_each(self, relative: Array, group: Group, ts: Array, seeds: Array | None) -> Array:
+        """`log_replicates` of each row on its own."""
+        if self.refine(group) == group:
+            cost = len(ts) * self.formula_cost_ns(group)
+            return map_rows(
+                lambda part: self.log_formula(relative[part], group, ts), len(relative), cost, 4
+            )[:, :, None]
+        # Many rows and centres give the same relative row, and completions are dear.
+        relative = groups.sort_within(relative, group)
+        first, inverse = distinct_rows(relative, len(group))
+        relative, plan = relative[first], self.plan(group)
+
+        def formula(completed: Array, _: slice) -> Sums:
+            return Sums(self.log_each(completed, plan.finer, ts, None))
+
+        cost = len(ts) * self.formula_cost_ns(plan.finer)
+        return completions.sum_over(formula, plan, cost, relative).log_p[inverse]
+
+    def draw(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
+        """Relative orders: exact draws where there is a method, or else from a Markov chain."""
+        if t == np.inf:
+            return np.tile(np.arange(k, dtype=np.int16), (n, 1))
+        drawn = self.draw_exactly(k, t, n, rng)
+        if drawn is not None:
+            return drawn
+        untied, ts = groups.untied(k), np.array([t])
+        return draw_from(lambda x: self.log_formula(x, untied, ts)[:, 0], np.arange(k), n, rng)
+
+    def total_normalizer(self, sizes: list[tuple[int, float]], ts: Array) -> Array:
+        """``Σ log Z(t)`` over judges, given the weight of those who saw each number of items."""
+        terms = [weight * self.log_normalizer(k, ts) for k, weight in sizes]
+        return sum(terms[1:], terms[0]) if terms else np.zeros(len(ts))
+
+    def em_update(self, sizes: list[tuple[int, float]], m: int, t: float, slope: float) -> float:
+        """The t at which d's mean equals its posterior mean, which is the mean at t less ``slope``."""
+        from scipy.optimize import brentq
+
+        # Per judge, since the weights of a nearly empty cluster underflow in products.
+        total = sum(weight for _, weight in sizes)
+        sizes, slope = [(k, weight / total) for k, weight in sizes], slope / total
+        means: dict[float, float] = {}
+
+        def mean(at: float) -> float:
+            if at not in means:
+                step = self.step(m, at)
+                now, later = self.total_normalizer(sizes, np.array([at, at + step])).tolist()
+                means[at] = (now - later) / step
+            return means[at]
+
+        current = mean(t)
+        if abs(slope) <= 1e-8 * abs(current):
+            return t
+        target, near, reach = (
+            current - slope,
+            t,
+            (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1),
+        )
+        while True:
+            far = min(max(t + math.copysign(reach, slope), 0.0), LARGE)
+            if (mean(far) - target) * np.sign(slope) <= 0:
+                return brentq(lambda at: mean(at) - target, near, far, xtol=1e-9 * self.scale(m))
+            if far in (0.0, LARGE):
+                return far
+            near, reach = far, 4 * reach
+
+
+@lru_cache(64)
+def _lone_table(family: Family, group: Group, ts: tuple[float, ...]) -> Array:
+    position = completions.lone_position(group)
+    assert position is not None
+    rows = completions.lone_rows(len(group), position)
+    return completions.normalized(
+        Sums(family.log_each(rows, group, np.array(ts), row_seeds(rows)))
+    ).log_p

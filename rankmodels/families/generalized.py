@@ -1,0 +1,288 @@
+"""The likelihood of a generalized Mallows model, whose values are a centre and a θ for each place."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rankmodels import limits
+from rankmodels._kernels.counts import weighted_sum
+from rankmodels._kernels.permutations import invert, relative_orders
+from rankmodels._threads import checkpoint
+from rankmodels._types import Array
+from rankmodels.core import completions, optimize
+from rankmodels.core.center_problem import ModelProblem
+from rankmodels.core.completions import Estimate, Sums
+from rankmodels.core.domains import Center, Concentrations, Domain
+from rankmodels.core.likelihood import Move, Pass
+from rankmodels.core.parameters import Values
+from rankmodels.core.plain import PlainLikelihood
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Pattern, equal_rows
+from rankmodels.distances import _cayley
+from rankmodels.families import stages
+from rankmodels.families.centered import place_by_center
+from rankmodels.search import local
+from rankmodels.search.optimum import Optimum, Search, highest
+from rankmodels.search.ordering import best_by_stages, subset_members
+from rankmodels.search.problem import AdditiveScore
+
+# Stands for θ = ∞ in products with terms that may be 0.
+_ENDLESS = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class GeneralizedLikelihood(PlainLikelihood):
+    default_method = "em"
+
+    @cached_property
+    def stages(self) -> stages.Stages:
+        return stages.BY_NAME[self.model.distance]
+
+    @property
+    def domains(self) -> Mapping[str, Domain]:
+        return {"center": Center(), "theta": Concentrations(n_idle=1 - self.stages.last_is_free)}
+
+    @property
+    def concave(self) -> bool:
+        """Complete rows make an exponential family."""
+        return self.rows.is_complete
+
+    @cached_property
+    def n_starts(self) -> int:
+        return super().n_starts if self.rows.scattered.any() else 1
+
+    def initial_values(self, weights: Array) -> Mapping[str, Array]:
+        m = len(self.items)
+        return {"theta": np.full(self.domains["theta"].size(m), 0.7 * min(1, 8 / m))}
+
+    def by_place(self, theta: Array) -> Array:
+        """One θ for each place, the last being idle where it has no term."""
+        return np.minimum(np.append(theta, 0.0)[: len(self.items)], _ENDLESS)
+
+    def _joins_paths(self, group: Group) -> bool:
+        finer = self.stages.refine(group)
+        listable = completions.can_list(group, finer, self.stages.cost_ns(finer))
+        return self.model.distance == "cayley" and not listable
+
+    def _sum_terms(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
+        """Per row: the replicates of ``log Σ exp(-θ · terms)``, and the terms' means."""
+        if self.stages.refine(group) == group:
+            log_sums, terms = self.stages.log_sum(relative, group, theta)
+            return log_sums[:, None], terms
+        if self._joins_paths(group):
+            simulated = _cayley.simulate_ties(relative, group, theta, limits.REPLICATES)
+            return simulated[:, : limits.REPLICATES], simulated[:, limits.REPLICATES :]
+        plan = completions.plan(group, self.stages.refine(group), self.stages.cost_ns)
+
+        def formula(completed: Array, part: slice) -> Sums:
+            own = theta if theta.ndim == 1 else np.repeat(theta[part], len(plan.positions), axis=0)
+            log_sums, terms = self.stages.log_sum(completed, plan.finer, own)
+            return Sums(log_sums[:, None, None], terms)
+
+        cost_ns, relative = self.stages.cost_ns(plan.finer), groups.sort_within(relative, group)
+        log_sums, means = completions.sum_over(formula, plan, cost_ns, relative)
+        assert means is not None
+        return log_sums[:, 0], means
+
+    def of_pattern(
+        self, pattern: Pattern, ranks: Array, theta: Array
+    ) -> tuple[Array, Array, Array]:
+        """For each centre and row: log-probability replicates, the gradient in θ, and whose θ."""
+        (group, _, order), k = pattern, len(pattern.group)
+        held = np.arange(k) if k == len(theta) else np.sort(ranks[:, order], axis=2).reshape(-1, k)
+        log_normalizer, means = self.stages.normalizer(theta[held])
+        log_sums, terms = self._sum_terms(relative_orders(order, ranks), group, theta[held])
+        log_p = log_sums - np.reshape(log_normalizer, (-1, 1))
+        log_p[log_p < -_ENDLESS / 2] = -np.inf
+        return log_p, means - terms, held
+
+    def _with_scores(self, values: Values) -> tuple[Estimate, Array]:
+        """The estimate, and each row's gradient in the θ of each place."""
+        ranks, theta, pieces = invert(values[0])[None], self.by_place(values[1]), []
+        scores = np.zeros((len(self.rows), len(theta)))
+        for pattern in self.rows.patterns:
+            (log_p, own, held), index = self.of_pattern(pattern, ranks, theta), pattern.members
+            pieces.append((index, Estimate.of_replicates(log_p)))
+            scores[index if held.ndim == 1 else (index[:, None], held)] = own
+        return Estimate.gather(len(self.rows), pieces), scores
+
+    def log_prob(self, values: Values) -> Estimate:
+        return self._with_scores(values)[0]
+
+    def row_scores(self, values: Values) -> tuple[Array, Array]:
+        estimate, scores = self._with_scores(values)
+        return estimate.log_p, scores[:, : self.parameters.size]
+
+    @cached_property
+    def cost_ns(self) -> float:
+        total = 0.0
+        for group, index, _ in self.rows.patterns:
+            if self._joins_paths(group):
+                each = _cayley.joining_cost_ns(group)
+            else:
+                plan = completions.plan(group, self.stages.refine(group), self.stages.cost_ns)
+                each = len(plan.positions) * self.stages.cost_ns(plan.finer)
+            total += 1e4 + len(index) * each
+        return total
+
+    def em_step(self, values: Values) -> Pass[Values]:
+        (center, theta), (estimate, scores), n = values, self._with_scores(values), len(values[1])
+
+        def m_step(weights: Array) -> Values:
+            if not weights.sum() > 0 or len(center) == 1:
+                return values
+            shares = weights / weights.sum()
+            normalizer = self._mean_normalizer(center, shares)
+            means = normalizer(self.by_place(theta))[1] - np.einsum("r,rk->k", shares, scores)
+            if self.stages.fit_is_exact and (self.rows.size == len(center)).all():
+                return center, self.stages.fit(means)[:n]
+
+            def complete_data(free: Array) -> tuple[float, Array]:
+                log_normalizer, fitted = normalizer(self.by_place(free))
+                return float(-self.by_place(free) @ means - log_normalizer), (fitted - means)[:n]
+
+            return center, optimize.maximize(
+                complete_data, theta, self.parameters.range(theta), 50
+            )[0]
+
+        return Pass(estimate.log_p, m_step)
+
+    def _mean_normalizer(
+        self, center: Array, shares: Array
+    ) -> Callable[[Array], tuple[float, Array]]:
+        """log Z and the terms' means as functions of θ, averaged over the sets of items seen."""
+        m, order, size = len(center), self.rows.order, self.rows.size
+        ranks = np.append(invert(center), m)
+        sets = [(np.arange(m)[None], shares[size == m].sum(keepdims=True))]
+        for k in np.unique(size[size < m]):
+            sets.append((np.sort(ranks[order[size == k]], axis=1)[:, :k], shares[size == k]))
+
+        def normalizer(theta: Array) -> tuple[float, Array]:
+            total, means = 0.0, np.zeros(m)
+            for held, own in sets:
+                logs, each = self.stages.normalizer(theta[held])
+                total += weighted_sum(own, logs)
+                means += np.bincount(held.ravel(), (each * own[:, None]).ravel(), m)
+            return total, means
+
+        return normalizer
+
+    def center_problem(self, values: Values, weights: Array) -> ModelProblem:
+        return _HeldProblem(self, values, weights)
+
+    def search_problem(self, values: Values, weights: Array, search: Search) -> ModelProblem:
+        can_profile = self.rows.is_complete and search.effort != "frequent" and weights.sum() > 0
+        return (_ProfileProblem if can_profile else _HeldProblem)(self, values, weights)
+
+    def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
+        center, theta = values[0], np.minimum(self.by_place(values[1]), 700)
+        if present.shape[1] == len(center):
+            return center.take(self.stages.draw(theta, len(present), rng))
+        relative = np.empty(present.shape, np.int16)
+        for index in equal_rows(present, len(center)):
+            held = np.sort(invert(center)[present[index[0]]])
+            relative[index] = self.stages.draw(theta[held], len(index), rng)
+        return place_by_center(relative, present, center)
+
+    def mode(self, values: Values) -> Array:
+        return values[0]
+
+
+class _HeldProblem(ModelProblem):
+    """Centres at the current θ."""
+
+    likelihood: GeneralizedLikelihood
+
+    def __init__(self, likelihood: GeneralizedLikelihood, values: Values, weights: Array) -> None:
+        super().__init__(likelihood, values, weights)
+        self.theta, self.distance = likelihood.by_place(values[1]), likelihood.model.distance
+        self.by_swaps = self.is_rugged = self.distance != "kendall"
+
+    def additive(self) -> AdditiveScore | None:
+        theta = np.minimum(self.theta, limits.LARGE)
+        if not self.rows.is_complete or self.distance == "cayley":
+            return None
+        if self.distance == "kendall":
+            return AdditiveScore(pairs=-self.rows.pair_counts(self.weights).T, stages=theta)
+        return AdditiveScore(cells=self.rows.rank_counts(self.weights) * theta)
+
+    def score(self, centers: Array) -> Array:
+        if len(centers) > 5000 and (self.rows.size == len(self.center)).all():
+            return super().score(centers)
+        scores, ranks = np.zeros(len(centers)), invert(centers)
+        for pattern in self.rows.patterns:
+            step, weights = max(1, 100_000 // pattern.order.size), self.weights[pattern.members]
+            for part in (slice(start, start + step) for start in range(0, len(centers), step)):
+                checkpoint()
+                replicates = self.likelihood.of_pattern(pattern, ranks[part], self.theta)[0]
+                log_p = np.maximum(completions.log_mean(replicates), -_ENDLESS)
+                scores[part] += log_p.reshape(-1, len(weights)) @ weights
+        return scores
+
+
+class _ProfileProblem(_HeldProblem):
+    """For complete rows: each centre at its own best θ, which follows from its terms' means."""
+
+    def __init__(self, likelihood: GeneralizedLikelihood, values: Values, weights: Array) -> None:
+        super().__init__(likelihood, values, weights)
+        self.stages, self.is_free = likelihood.stages, bool(likelihood.parameters.size)
+        self.mean_terms, self.cost_ns = self.stages.mean_terms(self.rows, weights)
+
+    def score(self, centers: Array) -> Array:
+        means = self.mean_terms(centers)
+        theta = self.stages.fit(means) if self.is_free else self.theta
+        return -self.weights.sum() * (
+            (theta * means).sum(axis=1) + self.stages.normalizer(theta)[0]
+        )
+
+    def solve(self, quick: bool) -> Optimum | None:
+        """A Kendall stage's likelihood, at its best θ, depends only on its item and the set after it."""
+        m = len(self.center)
+        if quick or self.distance != "kendall" or m > limits.PROVED_STAGES_ITEMS:
+            return None
+        members = subset_members(m)
+        subset, item = np.nonzero(members)
+        means = (members @ self.rows.pair_counts(self.weights))[subset, item] / self.weights.sum()
+        size = members.sum(axis=1)[subset]
+        theta = stages.fit_geometric(size, means) if self.is_free else self.theta[m - size]
+        cost = np.zeros(members.shape)
+        cost[subset, item] = theta * means + stages.log_geometric_sum(size, theta)
+        return best_by_stages(cost, 1e-12)
+
+    def can_list(self) -> bool:
+        m = len(self.center)
+        return (
+            m <= limits.TABLE_ITEMS and math.factorial(m) * self.cost_ns < limits.STAGES_LISTING_NS
+        )
+
+    def best_of(self, centers: Array) -> Optimum:
+        return Optimum(
+            centers[highest(self.score(centers))], self.stages.fit_is_exact or not self.is_free
+        )
+
+    def landscape(self, quick: bool) -> local.Landscape:
+        growth, budget = max(1, len(self.center) / 10), limits.STAGES_SWEEP_NS
+        sweep_ns, restart_ns = budget * growth**3, budget * growth
+        return replace(
+            super().landscape(quick), overhead_ns=5e5, sweep_ns=sweep_ns, restart_ns=restart_ns
+        )
+
+    def polish(self, optimum: Optimum, landscape: local.Landscape) -> Optimum:
+        return optimum
+
+    def move_to(self, optimum: Optimum) -> Move:
+        likelihood, (center, theta) = self.likelihood, self.at(optimum.centers[0])
+        if self.is_free:
+            theta = self.stages.fit(self.mean_terms(center[None]))[0, : len(theta)]
+        values: Values = center, theta
+        if self.is_free and not self.stages.fit_is_exact:
+            values = likelihood.em_step(values).given(self.weights)
+            if likelihood.objective(values, self.weights) < likelihood.objective(
+                self.values, self.weights
+            ):
+                return Move(self.values, {})
+        return Move(values, {(): optimum}, optimum.proved, settled=True)

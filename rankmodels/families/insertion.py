@@ -1,0 +1,244 @@
+"""The numerical side of the insertion sorting rank model."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from rankmodels import limits
+from rankmodels._kernels import insertion as kernels
+from rankmodels._kernels import insertion_smc
+from rankmodels._kernels.lanes import LANES
+from rankmodels._kernels.permutations import all_orders, lex_index
+from rankmodels._kernels.streams import row_seeds
+from rankmodels._threads import map_slices, scratch
+from rankmodels._types import Array
+from rankmodels.core import completions
+from rankmodels.core.completions import Completions, log_mean
+from rankmodels.core.guides import EXACT_MODELS
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.distances.base import draw_with
+from rankmodels.errors import FitError
+from rankmodels.families.noisy_sort import SortFamily, right_and_wrong
+
+
+@lru_cache(64)
+def comparisons(k: int, linear: bool) -> Array:
+    """``[size, at]``: the places of the items met on the way to place ``at``, then -1."""
+    compared = np.full((k + 1, k, k if linear else k.bit_length() + 1), -1, np.int16)
+    for size in range(2, k + 1):
+        at = np.arange(size)
+        low, high = np.zeros(size, int), np.full(size, size - 1)
+        for turn in range(min(size - 1, compared.shape[2])):
+            probe = low if linear else (low + high) // 2
+            compared[size, at, turn] = np.where(low < high, probe + (probe >= at), -1)
+            searching, ahead = low < high, at <= probe
+            low, high = (
+                np.where(searching & ~ahead, probe + 1, low),
+                np.where(searching & ahead, probe, high),
+            )
+    return compared
+
+
+@lru_cache(4096)
+def n_states(group: Group) -> int:
+    """The size of the recursion's table for a row of blocks."""
+    sizes = np.bincount(groups.as_array(group)).tolist()
+    return math.prod(size * 2 ** (size - 1) + 1 for size in sizes if size)
+
+
+@lru_cache(4096)
+def _mirrored(group: Group) -> Group:
+    first: dict[int, int] = {}
+    return tuple(first.setdefault(label, at) for at, label in enumerate(reversed(group)))
+
+
+@cache
+def _last_arrivals(k: int, linear: bool) -> tuple[Array, Array]:
+    """``[order, place]``: the order without that item, and ``place * k + bad comparisons``."""
+    orders = all_orders(k)
+    without, kind = np.empty(orders.shape, np.int32), np.empty(orders.shape, np.int32)
+    for at in range(k):
+        rest, item = np.delete(orders, at, axis=1), orders[:, at, None]
+        without[:, at] = lex_index(np.ascontiguousarray(rest - (rest > item)))
+        met = comparisons(k, linear)[k, at]
+        met = met[met >= 0]
+        kind[:, at] = at * k + ((orders[:, met] > item) == (met < at)).sum(axis=1)
+    return without, kind
+
+
+def _particles(rows: bytes, blocks: bytes, seeds: bytes, t: float, linear: bool, n: int) -> Array:
+    group, streams = np.frombuffer(blocks, np.int16).copy(), np.frombuffer(seeds, np.int64).copy()
+    relative = np.frombuffer(rows, np.int16).reshape(-1, len(group)).copy()
+    settings = (
+        group,
+        1 / (1 + np.exp(-t)),
+        comparisons(len(group), linear),
+        linear,
+        n,
+        limits.REPLICATES,
+    )
+    parts = map_slices(
+        lambda part: insertion_smc.simulate(relative[part], *settings, streams[part]),
+        len(relative),
+        4.0 * len(group) ** 2 * n * limits.REPLICATES,
+    )
+    return np.concatenate(parts, axis=1)
+
+
+# Particles are kept, so that fitting p to a centre costs one simulation: those of many small
+# patterns, or of a few large ones.
+_small_particles, _large_particles = lru_cache(256)(_particles), lru_cache(6)(_particles)
+
+
+@dataclass(frozen=True)
+class Insertion(SortFamily):
+    """Backward insertion is forward insertion with both the row and the centre reversed."""
+
+    direction: str
+    max_states: int
+    n_particles: int | None
+
+    @property
+    def linear(self) -> bool:
+        return self.direction != "binary"
+
+    def _forward(self, relative: Array, group: Group, m: int) -> tuple[Array, Array]:
+        if self.direction == "backward":
+            relative, group = np.ascontiguousarray(m - 1 - relative[:, ::-1]), _mirrored(group)
+        return relative, groups.as_array(group)
+
+    def _has_recursion(self, group: Group) -> bool:
+        return n_states(group) <= self.max_states and (self.linear or not groups.ties(group))
+
+    def refine(self, group: Group) -> Group:
+        blocks, untied = groups.blocks(group), groups.untied(len(group))
+        if self._has_recursion(blocks) or not self._has_recursion(untied):
+            return blocks
+        if blocks != group:
+            return untied
+        listable = completions.can_list(group, untied, self.formula_cost_ns(untied))
+        return untied if listable and not self.linear else blocks
+
+    def plan(self, group: Group) -> Completions:
+        finer, untied = self.refine(group), groups.untied(len(group))
+        if completions.can_list(group, finer, self.formula_cost_ns(finer)):
+            return super().plan(group)
+        if not self._has_recursion(untied):
+            raise FitError(
+                f"ISR cannot give a reliable likelihood to rows of {len(group)} items with this "
+                f"many unknown positions. {EXACT_MODELS}"
+            )
+        return completions.plan(group, untied, self.formula_cost_ns, self)
+
+    def is_simulated(self, group: Group) -> bool:
+        return not self._has_recursion(self.refine(group)) or super().is_simulated(group)
+
+    def is_noisy(self, group: Group) -> bool:
+        return not self._has_recursion(self.refine(group)) and not self.is_tabled(group)
+
+    def _particle_ns(self, k: int) -> float:
+        return (4.0 if self.linear else 12.0) * k * k
+
+    def formula_cost_ns(self, group: Group) -> float:
+        k, states = len(group), n_states(group)
+        if not self._has_recursion(group):
+            return self._particle_ns(k) * (self.n_particles or 512)
+        per_step = 0.4 if not self.linear else 0.04 if states == 2**k else 0.15
+        return 3.0 * k + per_step * k * states
+
+    def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
+        n, k = relative.shape
+        right, wrong = right_and_wrong(ts)
+        forward, blocks = self._forward(relative, group, k)
+        if groups.ties(group):
+            with scratch(LANES * (n_states(group) + 1)) as memory:
+                sums = kernels.tied_sums(forward, blocks, right, wrong, memory)
+        else:
+            with scratch(LANES * (2 ** (k - 1) + 1)) as memory:
+                sums = kernels.complete_sums(
+                    forward, blocks, right, wrong, comparisons(k, self.linear), self.linear, memory
+                )
+        return np.log(sums.reshape(-1)[: n * len(ts)].reshape(n, len(ts))) - math.lgamma(k + 1)
+
+    def log_each(self, relative: Array, group: Group, ts: Array, seeds: Array | None) -> Array:
+        if self.refine(group) != group or self._has_recursion(group):
+            return super().log_each(relative, group, ts, seeds)
+        n, k = relative.shape
+        # Without seeds these are completions of other rows, and their errors average out.
+        affordable = np.clip(
+            limits.PARTICLE_PASS_NS / (n * self._particle_ns(k)),
+            limits.FEWEST_PARTICLES,
+            limits.MOST_PARTICLES,
+        )
+        particles = self.n_particles or (
+            4 * limits.REPLICATES if seeds is None else int(affordable)
+        )
+        seeds = row_seeds(relative) if seeds is None else seeds
+        if not self.linear:  # its look-ahead takes a tie's order for the likeliest
+            relative = groups.sort_within(relative, group)
+        forward, blocks = self._forward(relative, group, k)
+        # Particles drawn at a nearby round t are reweighted, which makes the estimate smooth in t.
+        anchor = np.clip(np.round(ts[0] * 4) / 4, -600 / k, 600 / k)
+        per_island = -(-particles // limits.REPLICATES)
+        simulate = _small_particles if n * particles <= 8192 else _large_particles
+        log_weight, good, bad = simulate(
+            forward.tobytes(),
+            blocks.tobytes(),
+            seeds.tobytes(),
+            float(anchor),
+            self.linear,
+            per_island,
+        )
+        costs = np.log(right_and_wrong(ts)).T
+        sums = [log_mean(log_weight + good * p + bad * q) for p, q in costs]
+        return np.stack(sums, axis=1) + math.log(per_island)
+
+    def log_table(self, k: int, ts: Array) -> Array:
+        (right, wrong), table = right_and_wrong(ts), np.ones((1, len(ts)))
+        for size in range(2, k + 1):
+            met = (comparisons(size, self.linear)[size] >= 0).sum(axis=1)[:, None, None]
+            bad = np.minimum(np.arange(size)[:, None], met)
+            steps = (right ** (met - bad) * wrong**bad / size).reshape(-1, len(ts))
+            table = kernels.grow_table(table, *_last_arrivals(size, self.linear), steps)
+        if self.direction == "backward":
+            table = table[lex_index(self._forward(all_orders(k), groups.untied(k), k)[0])]
+        return np.log(table)
+
+    def table_cost_ns(self, k: int) -> float:
+        return 5.0
+
+    def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
+        drawn = draw_with(
+            kernels.sample_insertion, n, rng, 20 * k, k, 1 / (1 + np.exp(-t)), self.linear
+        )
+        return self._forward(drawn, groups.untied(k), k)[0]
+
+    def can_sample_comparisons(self, group: Group) -> bool:
+        return self.refine(group) == group
+
+    def sampled_gains(
+        self, ranks: Array, group: Group, weights: Array, m: int, p: float, n: int, seeds: Array
+    ) -> Array:
+        forward, blocks = self._forward(ranks, group, m)
+        compared = comparisons(len(group), self.linear)
+        gains = insertion_smc.insertion_move_gains(
+            forward, blocks, weights, m, p, compared, self.linear, n, seeds
+        )
+        return gains[::-1, ::-1] if self.direction == "backward" else gains
+
+    def _laws(self, k: int, t: float) -> tuple[Array | None, Array | None]:
+        if not self.linear or k > limits.SORT_MARGINAL_ITEMS:
+            return None, None
+        by_rank, by_pair = kernels.position_laws(k, 1 / (1 + np.exp(-t)))
+        if self.direction == "backward":
+            return by_rank[::-1, ::-1], by_pair[::-1, ::-1].T
+        return by_rank, by_pair
+
+    def rank_marginals(self, k: int, t: float) -> Array | None:
+        return self._laws(k, t)[0]
+
+    def pair_marginals(self, k: int, t: float) -> Array | None:
+        return self._laws(k, t)[1]

@@ -1,0 +1,225 @@
+"""The likelihood of a rank-ordered logit, whose one value is the coefficients in some basis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankmodels import limits
+from rankmodels._types import Array, Labels
+from rankmodels.core.completions import Estimate
+from rankmodels.core.domains import Domain, Reported, checked_number
+from rankmodels.core.likelihood import Marginal
+from rankmodels.core.parameters import Values
+from rankmodels.core.specification import Specification
+from rankmodels.data.rows import Rows
+from rankmodels.families.attributes import distinct_judges
+from rankmodels.families.design import Design
+from rankmodels.families.luce import mean_pair_table, mean_rank_table, race
+from rankmodels.families.luce_restarts import Change, LuceRestarts
+from rankmodels.families.luce_rows import LuceRows
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients(Domain):
+    """One number for each of a design's ``names``. The model sees coordinates in ``basis``."""
+
+    names: list[str] = field(default_factory=list)
+    basis: Array = field(default_factory=lambda: np.eye(0))
+
+    def check(self, name: str, given: Any) -> tuple[tuple[str, float], ...]:
+        if not isinstance(given, Mapping | pd.Series):
+            raise TypeError(f"{name} must be a dict or Series from column names to numbers")
+        return tuple(
+            (key, checked_number(name, value, -1e300, 1e300)) for key, value in given.items()
+        )
+
+    def reported(self, name: str, items: Labels) -> list[Reported]:
+        return [Reported(column, signed=True) for column in self.names]
+
+    def size(self, n_items: int) -> int:
+        return len(self.names)
+
+    def encode(self, given: Any, items: Labels) -> Array:
+        if dict(given).keys() != set(self.names):
+            raise ValueError(f"coefficients must be given for exactly {self.names}")
+        return np.array([*map(dict(given).get, self.names)])
+
+    def decode(self, value: Array, items: Labels) -> dict[str, float]:
+        return dict(zip(self.names, self.report(value).tolist(), strict=True))
+
+    def show(self, given: Any) -> pd.Series:
+        return pd.Series(dict(given), dtype=float)
+
+    def report(self, value: Array) -> Array:
+        return self.basis @ value
+
+
+@dataclass(frozen=True, eq=False)
+class LogitLikelihood(LuceRestarts):
+    """``design`` was learnt from ``judges``, with their weights, whatever the rows are now."""
+
+    design: Design
+    judges: pd.DataFrame
+    judge_weights: Array
+    basis: Array
+
+    @property
+    def domains(self) -> Mapping[str, Domain]:
+        return {"coefficients": Coefficients(self.design.names, self.basis)}
+
+    def distribution(self, values: Values) -> Specification:
+        return self.model.replace(
+            coefficients=self.domains["coefficients"].decode(values[0], self.items),
+            judge_attributes=self.judges,
+            judge_weights=None if (self.judge_weights == 1).all() else self.judge_weights.tolist(),
+            items=self.design.levels,
+        )
+
+    def terms(self) -> dict[str, list[str]]:
+        return self.design.terms if self.parameters.free else {}
+
+    def covariates(self, judges: pd.DataFrame | None) -> Array:
+        """``[judge, item, coordinate]``, relative to the first item so that no shift is left."""
+        matrix = self.design.matrix(judges)
+        matrix -= matrix[:, :1].copy()
+        return (matrix.reshape(-1, len(self.basis)) @ self.basis).reshape(matrix.shape)
+
+    def worths(self, values: Values, judges: pd.DataFrame | None) -> Array:
+        return _worths(self.covariates(judges), values[0])
+
+    def _population(self) -> tuple[pd.DataFrame, Array]:
+        """The different judges of the fit, and the share of each."""
+        judges, inverse = distinct_judges(self.judges)
+        totals = np.bincount(inverse, self.judge_weights)
+        return judges, totals / totals.sum()
+
+    def _common_worths(self, values: Values) -> Array:
+        """Those that all judges share if the formula has no attribute of theirs."""
+        if columns := list(self.judges.columns):
+            raise ValueError(
+                f"each judge has a distribution of their own, which depends on {columns}: take "
+                "one judge's with .for_judge(**attributes), in a mixture for each component"
+            )
+        return self.worths(values, self.judges.iloc[:1])[0]
+
+    @cached_property
+    def layout(self) -> LuceRows:
+        """The rows with their tails written out."""
+        return LuceRows.of(Rows(*self.rows.filled, self.rows.size, self.rows.n_items))
+
+    @cached_property
+    def _slot_items(self) -> Array:
+        order = self.layout.rows.order
+        return np.where(order < 0, order[:, :1], order)
+
+    @cached_property
+    def _slot_covariates(self) -> Array:
+        return self.covariates(self.rows.attributes)[self.layout.source[:, None], self._slot_items]
+
+    @cached_property
+    def cost_ns(self) -> float:
+        return LuceRows.of(self.rows).cost_ns
+
+    def log_prob(self, values: Values) -> Estimate:
+        if self.rows.attributes is None:
+            slots = self._common_worths(values)[self._slot_items]
+        else:
+            slots = _worths(self._slot_covariates, values[0])
+        return self.layout.combine(self.layout.terms(slots, 0)[0])[0]
+
+    def row_scores(self, values: Values) -> tuple[Array, Array]:
+        layout, matrix = self.layout, self._slot_covariates
+        log_p, by_slot = layout.terms(_worths(matrix, values[0]), 1)
+        (estimate, shares), scores = layout.combine(log_p), np.einsum("rs,rsc->rc", by_slot, matrix)
+        if shares is None:
+            return estimate.log_p, scores
+        by_column = [np.bincount(layout.source, shares * column) for column in scores.T]
+        return estimate.log_p, np.column_stack(by_column)
+
+    def _curvature(self, coordinates: Array, weights: Array) -> Array:
+        """Minus the Hessian; with unknown positions, its mean over the rows' completions."""
+        matrix = self._slot_covariates
+        total, worths = np.zeros((matrix.shape[2],) * 2), _worths(matrix, coordinates)
+        weights = self.layout.completed_weights(worths, weights)
+        for part, _, hessian in self.layout.curvatures(worths):
+            weighted = hessian @ matrix[part] * weights[part, None, None]
+            total -= np.tensordot(matrix[part], weighted, ((0, 1), (0, 1)))
+        return total
+
+    def information(self, values: Values, weights: Array) -> Array | None:
+        return self._curvature(values[0], weights) if self.concave else None
+
+    def initial_values(self, weights: Array) -> Mapping[str, Array]:
+        """A damped Newton step from 0, so that differently weighted starts differ."""
+        zero = np.zeros(len(self.basis))
+        curvature = self._curvature(zero, weights) + 0.02 * weights.sum() * np.eye(len(zero))
+        return {"coefficients": np.linalg.solve(curvature, self.gradient((zero,)).given(weights))}
+
+    def changed(self, values: Values, change: Change, rng: np.random.Generator) -> Values:
+        """Change the log-worths of a few judges, and follow as nearly as the formula can."""
+        assert self.rows.attributes is not None
+        judges = rng.integers(len(self.rows), size=rng.integers(1, 4))
+        covariates = self.covariates(self.rows.attributes.iloc[judges])
+        covariates -= covariates.mean(axis=1, keepdims=True)
+        wanted = [change(logs, rng) - logs for logs in covariates @ values[0]]
+        if rng.random() < 0.7:
+            wanted = wanted[:1] * len(wanted)
+        step = np.linalg.lstsq(np.concatenate(covariates), np.concatenate(wanted), rcond=0.03)[0]
+        return (values[0] + step,)
+
+    def require_maximum(self, weights: Array) -> None:
+        if self.parameters.free:
+            sizes, axes = np.linalg.eigh(self._curvature(np.zeros(len(self.basis)), weights))
+            if sizes[0] < limits.COLLINEAR * weights.sum():
+                raise self.design.confounded(self.basis @ axes[:, 0])
+
+    def cautions(self, values: Values, weights: Array) -> list[str]:
+        """Separation shows as a direction that has lost nearly all the curvature it had at 0."""
+        if not self.parameters.free:
+            return []
+        sizes, axes = np.linalg.eigh(self._curvature(values[0], weights))
+        if sizes[0] > 1e-6 * weights.sum() * len(self.items) ** 2:  # the most that it can be at 0
+            return []
+        flattest = axes[:, 0]
+        if sizes[0] > 1e-6 * flattest @ self._curvature(0 * flattest, weights) @ flattest:
+            return []
+        names = self.design.involved_in(self.basis @ flattest)
+        return [f"{names} predict some comparisons perfectly, so they have no finite estimate."]
+
+    def draw(self, values: Values, n: int, rng: np.random.Generator) -> Rows:
+        """n of the fit's judges, drawn in proportion to their weights, and a ranking from each."""
+        judges, shares = self._population()
+        drawn = rng.choice(len(judges), n, p=shares)
+        present = np.tile(np.arange(len(self.items), dtype=np.int16), (n, 1))
+        orders = race(self.worths(values, judges)[drawn], present, rng)
+        return Rows.complete(orders).with_attributes(judges.iloc[drawn].reset_index(drop=True))
+
+    def simulate(self, values: Values, rng: np.random.Generator) -> Rows:
+        worth = self.worths(values, self.rows.attributes)
+        return self.rows.redrawn(
+            lambda at, present: race(worth[at[:, None], present], present, rng)
+        )
+
+    def mode(self, values: Values) -> Array:
+        return np.argsort(-self._common_worths(values), kind="stable")
+
+    def pair_marginals(self, values: Values) -> Marginal:
+        """The mean over the judges of the fit."""
+        judges, shares = self._population()
+        return Marginal(mean_pair_table(self.worths(values, judges), shares))
+
+    def rank_marginals(self, values: Values) -> Marginal:
+        """The mean over the judges of the fit, simulated if they and the items are many."""
+        (judges, shares), m = self._population(), len(self.items)
+        if m > limits.LUCE_MARGINAL_ITEMS or len(judges) * m * 2**m > limits.LOGIT_MARGINAL_CELLS:
+            return self.counted(values, Rows.rank_counts, can_list=False)
+        return Marginal(mean_rank_table(self.worths(values, judges), shares))
+
+
+def _worths(covariates: Array, coordinates: Array) -> Array:
+    utility = covariates @ coordinates
+    return np.exp(np.maximum(utility - utility.max(axis=1, keepdims=True), -300))

@@ -1,0 +1,112 @@
+"""Whether Plackett-Luce has a maximum, and whether a prior distorts it, in words for the user."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from rankmodels import limits
+from rankmodels._types import Array, Labels
+from rankmodels.data import groups
+from rankmodels.errors import FitError
+from rankmodels.families.luce_rows import LuceRows
+from rankmodels.limits import negligible
+
+_MOST_NAMED = 8
+
+
+def gentle_prior(n_items: int, weights: Array) -> float:
+    """A power of ten that, over all items, weighs at most a tenth of a judge."""
+    judge = min(1.0, float(np.median(weights)))
+    return 10.0 ** math.floor(math.log10(0.1 * judge / n_items))
+
+
+def require_connected(items: Labels, layout: LuceRows, weights: Array) -> None:
+    """Every item must beat every other through some chain (Ford 1957).
+
+    With unknown positions any win that a row allows counts. The condition is then necessary but
+    not sufficient, and `endless_gap` examines the fit.
+    """
+    beats = layout.rows.pair_counts(1.0 * (weights[layout.source] > 0)) > 0
+    for group, at, order in layout.unlisted:
+        first = groups.as_array(group)
+        last = len(group) - 1 - np.argmax(first[:, None] == first[::-1], axis=1)
+        ahead, behind = np.nonzero(first[:, None] < last)
+        for row in order[weights[layout.source[at]] > 0]:
+            beats[row[ahead], row[behind]] = True
+    np.fill_diagonal(beats, False)
+    if (beats | np.eye(len(items), dtype=bool)).all():
+        return
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = csr_array(beats)
+    n_parts, part = connected_components(graph, connection="strong")
+    if n_parts == 1:
+        return
+    main = part == np.bincount(part).argmax()
+    wins, loses = beats[:, main].any(axis=1), beats[main].any(axis=0)
+    kinds = [
+        (wins, "never loses to", "never lose to"),
+        (loses, "never beats", "never beat"),
+        (~wins & ~loses, "is never ordered against", "are never ordered against"),
+    ]
+    reasons = [
+        f"{_named(items, apart, 'and')} {one if apart.sum() == 1 else several} "
+        f"{_named(items, main, 'or')}."
+        for mask, one, several in kinds
+        if (apart := mask & ~main).any()
+    ]
+    advice = f"{_prior_advice(len(items), weights)}, or leave items out with data.select_items."
+    if (n_groups := connected_components(graph, connection="weak")[0]) > 1:
+        advice += (
+            f" The items form {n_groups} groups that never meet, so the prior alone would decide "
+            "how the groups compare."
+        )
+    raise FitError(f"Plackett-Luce has no maximum. {' '.join(reasons)} {advice}")
+
+
+def endless_gap(
+    items: Labels, log_worths: Array, objective: Callable[[Array], float], weights: Array
+) -> list[str]:
+    """A caution if the likelihood is no lower when the best items move far ahead of the rest."""
+    ascending, value = np.sort(log_worths), objective(log_worths)
+    floor = value - 1e3 * negligible(value, weights.sum())
+    for edge in ascending[:-1][np.diff(ascending) > limits.SUSPECT_GAP]:
+        ahead = log_worths > edge
+        if objective(log_worths + 20 * ahead) >= floor:
+            return [
+                "Plackett-Luce has no maximum. The likelihood keeps rising as "
+                f"{_named(items, ~ahead, 'and')} {'falls' if (~ahead).sum() == 1 else 'fall'} "
+                f"further behind {_named(items, ahead, 'and')}, so that gap has no finite "
+                f"estimate. {_prior_advice(len(items), weights)}."
+            ]
+    return []
+
+
+def strong_prior(pull: Array, information: Array, weights: Array) -> list[str]:
+    """A caution if a score test at the 5% level rejects the worths that the prior led to.
+
+    At the maximum, the likelihood's gradient balances the prior's, which is ``pull``.
+    """
+    from scipy.special import chdtri
+
+    information.flat[:: len(pull) + 1] += 1e-12 * information.diagonal() + 1e-300
+    if not len(pull) or pull @ np.linalg.solve(information, pull) < chdtri(len(pull), 0.05):
+        return []
+    return [
+        "The prior has flattened the worths by more than the data allows. "
+        f"{_prior_advice(len(pull) + 1, weights)}."
+    ]
+
+
+def _prior_advice(n_items: int, weights: Array) -> str:
+    prior = gentle_prior(n_items, weights)
+    return f"Use PlackettLuce(prior={prior:g}), which moves well-determined worths little"
+
+
+def _named(items: Labels, chosen: Array, conjunction: str) -> str:
+    names = [repr(items[i]) for i in np.flatnonzero(chosen)]
+    if len(names) > _MOST_NAMED + 1:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} others"]
+    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if len(names) > 1 else names[0]

@@ -1,0 +1,312 @@
+"""A mixture's likelihood: its EM step, its starts, and the moves that leave a local maximum."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, cast
+
+import numpy as np
+
+from rankmodels import limits
+from rankmodels._kernels.counts import posterior, weighted_sum
+from rankmodels._types import Array
+from rankmodels.core.completions import Estimate
+from rankmodels.core.composite import CompositeLikelihood
+from rankmodels.core.domains import Center, Proportions
+from rankmodels.core.likelihood import Likelihood, Marginal, Move, Pass
+from rankmodels.core.parameters import Parameter, Values, replaced
+from rankmodels.core.plain import PlainLikelihood, best_order
+from rankmodels.core.specification import Specification
+from rankmodels.data.observations import Observations, stacked
+from rankmodels.errors import FitError
+from rankmodels.search.centers import best_centers
+from rankmodels.search.optimum import Search
+from rankmodels.search.problem import CenterProblem
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureLikelihood(CompositeLikelihood):
+    """The first value is the proportions. Clusters of one of the ``kinds`` may trade places."""
+
+    kinds: tuple[int, ...]
+
+    has_clusters = True
+
+    def on(self, rows: Observations) -> Self:
+        moved = {part: part.on(rows) for part in set(self.parts)}
+        return replace(self, rows=rows, parts=tuple(moved[part] for part in self.parts))
+
+    def keys(self) -> Iterable[int]:
+        return range(len(self.parts))
+
+    def own_parameters(self) -> list[Parameter]:
+        given = self.model.given.get("proportions")
+        return [
+            Parameter("proportions", Proportions(len(self.parts)), (), given and np.array(given))
+        ]
+
+    def distribution(self, values: Values) -> Specification:
+        clusters = [part.distribution(own) for part, own in self.each(values)]
+        return self.model.replace(model=clusters, proportions=values[0])
+
+    def _by_cluster(self, values: Values) -> Array:
+        return np.array([part.log_prob(own).log_p for part, own in self.each(values)])
+
+    def memberships(self, values: Values) -> Array:
+        """``[cluster, row]`` posterior probabilities."""
+        return posterior(self._by_cluster(values), values[0])[1]
+
+    def part_weights(self, values: Values, weights: Array) -> Array:
+        return self.memberships(values) * weights
+
+    def log_prob(self, values: Values) -> Estimate:
+        estimates = [part.log_prob(own) for part, own in self.each(values)]
+        log_p, memberships = posterior(np.array([each.log_p for each in estimates]), values[0])
+        errors = [
+            membership[:, None] * each.errors
+            for membership, each in zip(memberships, estimates, strict=True)
+            if each.errors is not None
+        ]
+        return Estimate(log_p, np.sum(errors, axis=0) if errors else None)
+
+    def _with(self, sizes: Array, by_part: Iterable[Values]) -> Values:
+        """The clusters' values, with proportions like ``sizes`` unless those are given."""
+        given = self.parameters.fixed[0]
+        return self.joined((sizes / sizes.sum() if given is None else given,), by_part)
+
+    def em_step(self, values: Values) -> Pass[Values]:
+        steps = self.em_steps(values)
+        log_p, memberships = posterior(np.array([step.log_p for step in steps]), values[0])
+
+        def m_step(weights: Array) -> Values:
+            split = memberships * weights
+            sizes = split.sum(axis=1) if weights.any() else values[0]
+            return self._with(
+                sizes, [step.given(own) for step, own in zip(steps, split, strict=True)]
+            )
+
+        return Pass(log_p, m_step)
+
+    def _proportion_scores(self, values: Values, memberships: Array) -> Array:
+        return (memberships.T - values[0])[
+            :, 1 if self.parameters.table[0].is_free else len(self.parts) :
+        ]
+
+    def gradient(self, values: Values) -> Pass[Array]:
+        steps = self.gradients(values)
+        log_p, memberships = posterior(np.array([step.log_p for step in steps]), values[0])
+
+        def gradient(weights: Array) -> Array:
+            by_part = [
+                step.given(own * weights) for step, own in zip(steps, memberships, strict=True)
+            ]
+            return np.concatenate(
+                [weights @ self._proportion_scores(values, memberships), *by_part]
+            )
+
+        return Pass(log_p, gradient)
+
+    def row_scores(self, values: Values) -> tuple[Array, Array]:
+        by_cluster, scores = zip(*self.scores(values), strict=True)
+        log_p, memberships = posterior(np.array(by_cluster), values[0])
+        by_part = [own[:, None] * each for own, each in zip(memberships, scores, strict=True)]
+        return log_p, np.hstack([self._proportion_scores(values, memberships), *by_part])
+
+    def require_maximum(self, weights: Array) -> None:
+        if len(self.parts) > (distinct := np.count_nonzero(weights)) and self.parameters.free:
+            raise FitError(
+                f"{len(self.parts)} clusters cannot be told apart in {distinct} distinct rows"
+            )
+        for part in dict.fromkeys(self.parts):
+            part.require_maximum(weights)
+
+    def cautions(self, values: Values, weights: Array) -> list[str]:
+        empty = self.memberships(values) @ weights < min(0.01, 1e-3 * weights.sum())
+        notes = [
+            f"Component {k} is empty: fewer clusters fit as well." for k in np.flatnonzero(empty)
+        ]
+        log_p = np.maximum(self._by_cluster(values), -1e6)
+        for a, b in itertools.combinations(np.flatnonzero(~empty), 2):
+            if np.abs(log_p[a] - log_p[b]).max() < 1e-2:
+                notes.append(f"Components {a} and {b} are the same: fewer clusters fit as well.")
+        return notes
+
+    # The search for a maximum.
+
+    def start(self, weights: Array) -> Values:
+        if len(self.parts) == 1:
+            return self._with(np.ones(1), [self.parts[0].start(weights)])
+        return self.restart(weights, 0, np.random.default_rng(0))
+
+    @cached_property
+    def n_starts(self) -> int:
+        k = len(self.parts)
+        if k == 1 or not any(part.parameters.free for part in self.parts):
+            return max(part.n_starts for part in self.parts)
+        return limits.mixture_starts(k, self.n_plain_models / k, len(self.rows))
+
+    def _seeded(self, k: int, weights: Array, appeal: Array, rng: np.random.Generator) -> Values:
+        """Cluster k started at one row, which is drawn in proportion to ``appeal``."""
+        focus = 0.05 * weights
+        focus[rng.choice(len(focus), p=appeal / appeal.sum())] += weights.sum()
+        return self.parts[k].start(focus / len(self.parts))
+
+    def restart(self, weights: Array, number: int, rng: np.random.Generator) -> Values:
+        """Seeds that are typical rows or, as in k-means++, far apart."""
+        by_part, log_p, apart = {}, np.full(len(weights), -np.inf), rng.random() < 0.5
+        for turn, k in enumerate(rng.permutation(len(self.parts))):
+            appeal = _unexplained(weights, log_p) if apart and turn else weights
+            seeded = self._seeded(k, weights, appeal, rng)
+            by_part[k] = _sharpened(self.parts[k], seeded, np.exp(rng.uniform(-0.5, 0.7)))
+            if apart:
+                log_p = np.maximum(log_p, self.parts[k].log_prob(by_part[k]).log_p)
+        return self._with(np.ones(len(self.parts)), [by_part[k] for k in self.keys()])
+
+    def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
+        """Nudge one cluster, reseat it at a badly explained row, or use it to split another."""
+        parts, by_part, sizes = self.parts, self.split(values), values[0] + 0.01
+        k = int(rng.integers(len(parts)))
+        nudges = rng.random() < 0.3 or len(parts) == 1
+        if nudges and (nudged := parts[k].perturb(by_part[k], weights, rng)) is not None:
+            return self.joined(values, [*by_part[:k], nudged, *by_part[k + 1 :]])
+        if len(parts) == 1:
+            return None
+        log_p, memberships = posterior(self._by_cluster(values), values[0])
+        if rng.random() < 0.5:
+            by_part[k] = self._seeded(k, weights, _unexplained(weights, log_p), rng)
+            sizes[k] = rng.uniform(0.1, 1) / len(parts)
+        else:
+            sizes[k] = 0
+            other = rng.choice(len(parts), p=sizes / sizes.sum())
+            own = (memberships[other] + 1e-9) * weights
+            by_part[k] = _sharpened(parts[k], self._seeded(k, own, own, rng), rng.uniform(1, 3))
+            by_part[other] = _sharpened(parts[other], by_part[other], rng.uniform(0.3, 1))
+            sizes[k] = sizes[other] = sizes[other] / 2
+        return self._with(sizes, by_part)
+
+    def improve_centers(self, values: Values, weights: Array, search: Search) -> Move:
+        """An EM step in the centres. Its shares of judges favour staying, so each then climbs."""
+        if not self.parameters.n_centers:
+            return Move(
+                values, {}, len(self.parts) == 1 or not any(p.parameters.free for p in self.parts)
+            )
+        move = super().improve_centers(values, weights, search)
+        if len(self.parts) == 1:
+            return move
+        values = move.values
+        for k, part in enumerate(self.parts if search.effort == "full" else ()):
+            if isinstance(part, PlainLikelihood) and part.parameters.n_centers:
+                problem = _JointProblem(self, part, k, values, weights)
+                best = best_centers(problem, Search("climb")).centers[0]
+                values = values if (best == problem.center).all() else problem.at(best)
+        # Ties given the memberships are not the mixture's.
+        first = {path: found for path, found in move.found.items() if path[0] == 0}
+        return Move(values, first).without_ties()
+
+    def arranged(self, values: Values, weights: Array, like: Values | None = None) -> Values:
+        kinds = np.array(self.kinds)
+        if like is None:
+            order = np.arange(len(kinds))
+            for alike in (np.flatnonzero(kinds == kind) for kind in set(self.kinds)):
+                order[alike] = alike[np.argsort(-values[0][alike], kind="stable")]
+        else:
+            from scipy.optimize import linear_sum_assignment
+
+            overlap = self.part_weights(like, weights) @ self.memberships(values).T
+            overlap[kinds[:, None] != kinds] = -np.inf
+            order = linear_sum_assignment(overlap, maximize=True)[1]
+        by_part = self.split(values)
+        values = self.joined((values[0][order],), [by_part[k] for k in order])
+        return super().arranged(values, weights, like)
+
+    # Draws and marginals.
+
+    def _from_clusters(
+        self,
+        values: Values,
+        n: int,
+        draw: Callable[[Likelihood, Values, Array], Observations],
+        rng: np.random.Generator,
+    ) -> Observations:
+        labels = rng.choice(len(self.parts), n, p=values[0])
+        members = [np.flatnonzero(labels == k) for k in self.keys()]
+        pieces = [
+            draw(part, own, index)
+            for (part, own), index in zip(self.each(values), members, strict=True)
+            if len(index)
+        ]
+        return stacked(pieces).take(np.argsort(np.concatenate(members)))
+
+    def draw(self, values: Values, n: int, rng: np.random.Generator) -> Observations:
+        return self._from_clusters(
+            values, n, lambda part, own, at: part.draw(own, len(at), rng), rng
+        )
+
+    def simulate(self, values: Values, rng: np.random.Generator) -> Observations:
+        def draw(part: Likelihood, own: Values, index: Array) -> Observations:
+            return part.on(self.rows.take(index)).simulate(own, rng)
+
+        drawn = self._from_clusters(values, len(self.rows), draw, rng)
+        return drawn.with_attributes(self.rows.attributes)
+
+    def mode(self, values: Values) -> Array:
+        return best_order(
+            self, values, np.array([part.mode(own) for part, own in self.each(values)])
+        )
+
+    def pair_marginals(self, values: Values) -> Marginal:
+        return _mean(values[0], [part.pair_marginals(own) for part, own in self.each(values)])
+
+    def rank_marginals(self, values: Values) -> Marginal:
+        return _mean(values[0], [part.rank_marginals(own) for part, own in self.each(values)])
+
+
+class _JointProblem(CenterProblem):
+    """One cluster's centre, scored by the mixture's own likelihood."""
+
+    def __init__(
+        self,
+        mixture: MixtureLikelihood,
+        part: PlainLikelihood,
+        k: int,
+        values: Values,
+        weights: Array,
+    ) -> None:
+        self.mixture, self.k, self.values, self.all_weights = mixture, k, values, weights
+        self.log_p = mixture._by_cluster(values)
+        self.place = cast(int, mixture.parameters.place_of(Center, (k,)))
+        own_weights = posterior(self.log_p, values[0])[1][k] * weights
+        super().__init__(part.rows, own_weights, values[self.place], part.cost_ns + 3e4)
+
+    def at(self, center: Array) -> Values:
+        return replaced(self.values, self.place, center)
+
+    def score(self, centers: Array) -> Array:
+        mixture, k, scores = self.mixture, self.k, []
+        for center in centers:
+            self.log_p[k] = mixture.parts[k].log_prob(mixture.split(self.at(center))[k]).log_p
+            scores.append(weighted_sum(self.all_weights, posterior(self.log_p, self.values[0])[0]))
+        return np.array(scores)
+
+
+def _mean(proportions: Array, marginals: list[Marginal]) -> Marginal:
+    table = np.tensordot(proportions, [each.table for each in marginals], 1)
+    return Marginal(table, min((each.n_draws for each in marginals if each.n_draws), default=0))
+
+
+def _unexplained(weights: Array, log_p: Array) -> Array:
+    """Large for the rows that occur more often than their probabilities suggest."""
+    shares = weights / weights.sum()
+    surprise = np.log(np.maximum(shares, 1e-300)) - np.maximum(log_p, -1e6)
+    surprise -= min(weighted_sum(shares, surprise), surprise[shares > 0].max() - 1e-6)
+    return shares * np.maximum(surprise, 0) ** 2
+
+
+def _sharpened(likelihood: Likelihood, values: Values, factor: float) -> Values:
+    """Scaling the optimiser's vector makes a model more concentrated, or less."""
+    vector = likelihood.parameters.to_vector(values)
+    within = likelihood.parameters.range(vector)
+    return likelihood.parameters.from_vector(
+        np.clip(vector * factor, within.lower, within.upper), values
+    )

@@ -1,0 +1,120 @@
+"""The most likely completion of each incomplete row."""
+
+from collections.abc import Callable, Hashable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rankmodels import limits
+from rankmodels._kernels.permutations import invert
+from rankmodels._tasks import progress
+from rankmodels._types import Array, Labels
+from rankmodels.core import completions as listing
+from rankmodels.core.composite import Leaf
+from rankmodels.core.likelihood import Likelihood
+from rankmodels.data import groups
+from rankmodels.data.groups import Group
+from rankmodels.data.multi import MultiRankings, MultiRows
+from rankmodels.data.observations import Observations
+from rankmodels.data.rows import Rows
+from rankmodels.inference.fitted import Fit
+
+# log_joint(judges, completed rows): the judges' log-probabilities with their rows replaced.
+LogJoint = Callable[[Array, Rows], Array]
+
+
+def completions(fit: Fit, likelihood: Likelihood) -> pd.DataFrame | dict[Hashable, pd.DataFrame]:
+    """``likelihood`` is the fit's on all the rows of its data."""
+
+    def log_prob(rows: Observations) -> Array:
+        return likelihood.on(rows).log_prob(fit.values).log_p
+
+    # A row of weight 0 may be impossible; its completions then have probability 0 too.
+    data, log_p = fit.data, np.maximum(likelihood.log_prob(fit.values).log_p, -1e300)
+    if not isinstance(data, MultiRankings):
+        covariates = data.rows.attributes
+
+        def replaced(judges: Array, completed: Rows) -> Array:
+            attributes = None if covariates is None else covariates.iloc[judges]
+            return log_prob(completed.with_attributes(attributes)) - log_p[judges]
+
+        table = _best(data.rows, replaced, data.items, _guides(fit.leaves))
+        return table.iloc[data.inverse].set_axis(data.index)
+
+    rows = data.rows
+    tables = {}
+    for number, (question, items) in enumerate(data.items.items()):
+        answered = np.flatnonzero(rows.codes[number] >= 0)
+
+        def in_context(
+            judges: Array, completed: Rows, number: int = number, answered: Array = answered
+        ) -> Array:
+            codes, parts = rows.codes[:, answered[judges]], list(rows.parts)
+            codes[number], parts[number] = np.arange(len(judges)), completed
+            return log_prob(MultiRows(tuple(parts), codes)) - log_p[answered[judges]]
+
+        own = rows.parts[number].take(rows.codes[number, answered])
+        table = _best(
+            own, in_context, items, _guides([leaf for leaf in fit.leaves if question in leaf.path])
+        ).set_axis(answered)
+        asked = np.isin(data.inverse, answered)
+        tables[question] = table.loc[data.inverse[asked]].set_axis(data.index[asked])
+    return tables
+
+
+def _guides(leaves: list[Leaf]) -> list[Array]:
+    """The central orders from which a local search may start."""
+    return [order for leaf in leaves if (order := leaf.central_order()) is not None]
+
+
+def _best(rows: Rows, log_posterior: LogJoint, items: Labels, guides: list[Array]) -> pd.DataFrame:
+    orderings: list[Any] = [None] * len(rows)
+    chance, proved = np.empty(len(rows)), np.ones(len(rows), bool)
+    for group, index, order in progress(rows.patterns, "Completions", len(rows.patterns)):
+        k = len(group)
+
+        def pick(candidates: Array, judges: Array, k: int = k) -> tuple[Array, Array]:
+            """Each judge's best of ``candidates[judge, candidate]``."""
+            flat = candidates.reshape(-1, k).astype(np.int16)
+            completed = Rows(
+                flat, Rows.complete(flat).group, np.full(len(flat), k, np.int16), len(items)
+            )
+            scores = log_posterior(np.repeat(judges, candidates.shape[1]), completed).reshape(
+                len(judges), -1
+            )
+            return candidates[np.arange(len(judges)), scores.argmax(axis=1)], scores.max(axis=1)
+
+        listed = listing.count(group, groups.untied(k)) <= limits.MAX_LISTED
+        options = listing.listed(group, groups.untied(k)) if listed else _swaps(group)
+        step = max(1, limits.IMPUTED_ROWS // len(options))
+        for start in range(0, len(index), step):
+            judges, best = index[start : start + step], order[start : start + step]
+            if listed:
+                best, value = pick(best[:, options], judges)
+            else:
+                starts = [guide[groups.sort_within(invert(guide)[best], group)] for guide in guides]
+                best, value = pick(np.stack([best, *starts], axis=1), judges)
+                for _ in range(k):
+                    before, (best, value) = value, pick(best[:, options], judges)
+                    if (value <= before + 1e-12).all():
+                        break
+            chance[judges], proved[judges] = np.minimum(np.exp(value), 1), listed
+            for judge, ordering in zip(judges, best.tolist(), strict=True):
+                orderings[judge] = tuple(items[i] for i in ordering)
+    return pd.DataFrame({"ordering": orderings, "probability": chance, "proved": proved})
+
+
+def _swaps(group: Group) -> Array:
+    """Staying put, and each swap within a group of positions at most three apart in it."""
+    pairs = [
+        (t[a], t[b])
+        for t in groups.ties(group)
+        for a, b in combinations(range(len(t)), 2)
+        if b - a <= 3
+    ]
+    options = np.tile(np.arange(len(group)), (len(pairs) + 1, 1))
+    for row, (a, b) in enumerate(pairs, 1):
+        options[row, [a, b]] = b, a
+    return options

@@ -1,0 +1,194 @@
+"""Intervals for dispersions that invert a likelihood ratio."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from rankmodels import limits
+from rankmodels._types import Array
+from rankmodels.core.composite import Leaf, with_leaf
+from rankmodels.core.domains import Concentration, Range, Real
+from rankmodels.core.likelihood import Likelihood
+from rankmodels.core.parameters import Values, full_name, replaced
+from rankmodels.fitting.climb import climb
+from rankmodels.inference.criteria import CenterSums, SummedLeaf
+from rankmodels.inference.fitted import Fit
+from rankmodels.limits import LARGE
+from rankmodels.search.sums import sum_over_centers
+
+Curve = Callable[[float], float]
+
+
+def summed(sums: CenterSums, wald: pd.DataFrame, z: float) -> pd.DataFrame:
+    """Wald intervals, mended for the parameters of each model whose centre was estimated.
+
+    A model with one parameter and all the judges gets the interval of its summed likelihood. In a
+    cluster, or among several dispersions, the Wald interval allows for the other parameters. Its
+    lower end then moves toward uniformity, in the proportion in which summing lowers the least
+    factor on all the dispersions that their joint confidence region allows.
+    """
+    table = wald.copy()
+    for fitted in sums.leaves:
+        path, likelihood, values, _, shared = fitted.leaf
+        parameters, vector = likelihood.parameters, likelihood.parameters.to_vector(values)
+        names = [full_name(path, number.name) for number in parameters.reported()]
+        domains = [each.domain for each in parameters.continuous]
+        if len(vector) == 1 and not shared and isinstance(domains[0], Real):
+            within = domains[0].range(vector)
+            ends = _scaled_interval(fitted, np.ones(1), vector[0], within, z, over_centers=True)
+            table.loc[names[0]] = [_reported(fitted.leaf, np.array([end]))[0] for end in ends]
+        elif len(vector) and all(isinstance(domain, Concentration) for domain in domains):
+            vector = np.minimum(vector, LARGE)
+            for entry in np.flatnonzero(table.loc[names, "lower"].isna()).tolist():
+                table.loc[names[entry]] = _given_the_rest(fitted.leaf, vector, entry, z)
+            uniform, share = _reported(fitted.leaf, 0 * vector), _share_kept(fitted, vector, z)
+            table.loc[names, "lower"] = uniform + share * (table.loc[names, "lower"] - uniform)
+    return table
+
+
+def _at(leaf: Leaf, vector: Array) -> Values:
+    return leaf.likelihood.parameters.from_vector(vector, leaf.values)
+
+
+def _reported(leaf: Leaf, vector: Array) -> Array:
+    return leaf.likelihood.parameters.report(_at(leaf, vector))
+
+
+def _given_the_rest(leaf: Leaf, vector: Array, entry: int, z: float) -> list[float]:
+    """For a dispersion with no standard error, its likelihood interval with all else held."""
+
+    def changed(value: float) -> Array:
+        return np.where(np.arange(len(vector)) == entry, value, vector)
+
+    def curve(value: float) -> float:
+        return leaf.likelihood.objective(_at(leaf, changed(value)), leaf.weights)
+
+    within = Range(*(ends[entry] for ends in leaf.likelihood.parameters.range(vector)))
+    ends = likelihood_interval(curve, vector[entry], 0.1 + vector[entry] / 2, within, z)
+    return [_reported(leaf, changed(end))[entry] for end in ends]
+
+
+def _share_kept(fitted: SummedLeaf, vector: Array, z: float) -> float:
+    from scipy.stats import chi2
+
+    if not vector.any():
+        return 0.0
+    joint_z = math.sqrt(chi2.isf(chi2.sf(z * z, 1), len(vector)))
+    given, summed = (
+        _scaled_interval(fitted, vector, 1, Range(0, 1, 0, 1), joint_z, over_centers)[0]
+        for over_centers in (False, True)
+    )
+    return min(summed / given, 1.0) if given and summed else 0.0
+
+
+def _scaled_interval(
+    fitted: SummedLeaf,
+    direction: Array,
+    estimate: float,
+    within: Range,
+    z: float,
+    over_centers: bool,
+) -> list[float]:
+    """The interval for x, where the model's vector is x times ``direction``."""
+    (_, likelihood, _, weights, _), total = fitted
+    estimate, gain = float(np.clip(estimate, *_finite(within))), fitted.gain()
+    distance = math.sqrt(max(2 * gain, 1.0))  # from uniformity, in standard errors
+    is_clear = gain - fitted.cost > limits.RULED_OUT
+    if is_clear and total.shortfall < limits.NEGLIGIBLE_SHIFT[total.method] * distance:
+        over_centers = False
+
+    def curve(x: float) -> float:
+        values = _at(fitted.leaf, x * direction)
+        value = likelihood.objective(values, weights)
+        if not over_centers or value == -np.inf:
+            return value
+        own = (
+            total if x == estimate else sum_over_centers(likelihood.center_problem(values, weights))
+        )
+        return value + own.log_ratio
+
+    step = 1.5 * max(abs(estimate), 1e-2) / distance
+    is_noisy = over_centers and total.method != "exact"
+    return likelihood_interval(curve, estimate, step, within, z, is_noisy, not is_clear)
+
+
+def _finite(within: Range) -> tuple[float, float]:
+    return max(within.lower, -limits.WIDEST_INTERVAL), min(within.upper, limits.WIDEST_INTERVAL)
+
+
+def likelihood_interval(
+    log_likelihood: Curve,
+    start: float,
+    step: float,
+    within: Range,
+    z: float,
+    is_noisy: bool = False,
+    scans_below: bool = False,
+) -> list[float]:
+    """The outermost points at which a curve is ``z²/2`` below its peak, or the ends of its range.
+
+    A noisy curve is replaced by a spline through a few of its values. ``scans_below`` looks all the
+    way to the lower bound, where a summed likelihood may rise again.
+    """
+    from scipy.interpolate import CubicSpline
+    from scipy.optimize import brentq, minimize_scalar
+
+    curve: Curve = cache(lambda x: max(log_likelihood(x), -1e300))
+    drop, nodes = z * z / 2, [start]
+    for sign, bound in zip((-1, 1), _finite(within), strict=True):
+        at, reach = start, step
+        while at != bound and (
+            curve(at) > max(map(curve, nodes)) - drop - 1 or (scans_below and sign < 0)
+        ):
+            at = bound if abs(bound - at) < 1.3 * reach else at + sign * reach
+            nodes.append(at)
+            reach *= 1.2 if is_noisy else 2
+    nodes.sort()
+    if is_noisy:
+        spline = CubicSpline(nodes, list(map(curve, nodes)))
+        nodes = np.linspace(nodes[0], nodes[-1], 200).tolist()
+        curve = cache(lambda x: float(spline(x)))
+    top = int(np.argmax(list(map(curve, nodes))))
+    around = nodes[max(top - 1, 0)], nodes[min(top + 1, len(nodes) - 1)]
+    peak = minimize_scalar(lambda x: -curve(x), bounds=around, options={"xatol": 1e-3 * step})
+    nodes = sorted([*nodes, peak.x])
+    floor = max(map(curve, nodes)) - drop
+    inside = [i for i, x in enumerate(nodes) if curve(x) >= floor]
+    return [
+        brentq(lambda x: curve(x) - floor, nodes[last], nodes[beyond], xtol=1e-6 * step)
+        if 0 <= beyond < len(nodes)
+        else end
+        for last, beyond, end in (
+            (inside[0], inside[0] - 1, within.least),
+            (inside[-1], inside[-1] + 1, within.most),
+        )
+    ]
+
+
+def profile(fit: Fit, z: float) -> pd.DataFrame:
+    """For each single dispersion, the interval of the likelihood with all else refitted."""
+    paths, table = {leaf.path: leaf.likelihood for leaf in fit.leaves}, {}
+    for place, (name, domain, items, fixed, path) in enumerate(fit.likelihood.parameters.table):
+        if fixed is not None or not isinstance(domain, Real) or np.ndim(fit.values[place]):
+            continue
+        within = domain.range(np.zeros(1))
+        estimate = float(np.clip(fit.values[place], *_finite(within)))
+        # Any given value takes the parameter out of the vector; the drivers are handed the real one.
+        model = paths[path].model.replace(**{name: domain.decode(estimate, items)})
+        held = with_leaf(fit.likelihood, path, replace(paths[path], model=model))
+
+        def curve(value: float, held: Likelihood = held, place: int = place) -> float:
+            start = replaced(fit.values, place, value)
+            return climb(held, start, fit.weights, fit.settings)[0].objective
+
+        ends = likelihood_interval(curve, estimate, 0.05 * abs(estimate) + 1e-3, within, z)
+        table[full_name(path, name)] = [domain.report(end)[0] for end in ends]
+    if not table:
+        raise ValueError(
+            "profile intervals are for a single dispersion: use conf_int() or bootstrap()"
+        )
+    return pd.DataFrame(table, ["lower", "upper"]).T

@@ -1,0 +1,1 @@
+"""Rankings from files, and to them."""

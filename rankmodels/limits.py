@@ -1,0 +1,224 @@
+"""Every budget and tolerance, with its reason.
+
+Names that end in NS are estimated nanoseconds, not clock time, so that no answer depends on the
+machine or its load.
+"""
+
+# ---- What is refused
+
+# Item numbers are 16-bit, and pairwise tables are square.
+MAX_ITEMS = 10_000
+# Doubles count exactly up to here.
+LARGEST_TOTAL_WEIGHT = 2.0**53
+# Judges × items that fit in a few gigabytes: drawn, simulated for a test, or with covariates.
+MAX_SAMPLE_CELLS = 2 * 10**9
+MAX_SIMULATED_CELLS = 10**8
+MAX_PAIRS = 10**7
+# numpy's limit for hypergeometric draws.
+MAX_DEALT_JUDGES = 10**9 - 1
+# Past these, a search or a list of all orders would not end.
+MAX_COMPONENTS = 200
+PRESENTATION_ITEMS = 9
+# A simulation's spread stops measuring its error past this relative error, or this size of tie.
+LARGEST_ROW_ERROR = 0.5
+LARGEST_DRAWN_TIE = 64
+
+# ---- Where exact gives way to simulated
+
+# 8! orders can be listed in milliseconds, and 2²⁰ subsets fit in memory.
+TABLE_ITEMS = 8
+MAX_LISTED = 40_320
+RECURSION_ITEMS = 20
+MAX_STATES = 2**20
+# A row's completions are listed, or summed by a recursion, while that takes milliseconds.
+ROW_NS = 5e6
+KENDALL_STATES = 2**15
+QUICKSORT_STATES = 2**16
+ULAM_TAIL_ITEMS = 18
+SPEARMAN_TIE_ITEMS = 16
+LUCE_GROUPED_ITEMS = 15
+# Normalisers, marginals and divergences are exact while that takes seconds.
+SPEARMAN_ITEMS = 22
+ULAM_ITEMS = 60
+SORT_MARGINAL_ITEMS = 13
+LUCE_MARGINAL_ITEMS = 18
+LOGIT_MARGINAL_CELLS = 2e7
+MARGINAL_NS = 5e9
+DIVERGENCE_OUTCOMES = 400_000
+# Each resample needs its expected counts, so they are exact only where that is instant.
+RESAMPLED_MARGINAL_ITEMS = 6
+
+# ---- How much is simulated
+
+# Independent repeats, from whose spread an error is estimated.
+REPLICATES = 16
+ISLANDS = 8
+# Draws for a row, enough for an error of a few percent in its probability.
+FEWEST_COMPLETIONS = 512
+MOST_COMPLETIONS = 4096
+FEWEST_PARTICLES = 128
+MOST_PARTICLES = 2048
+CAYLEY_JOININGS = 512
+LUCE_RACES = 1024
+# A pass over all rows aims at a second or two.
+PARTICLE_PASS_NS = 2e9
+GAINS_NS = 1.5e9
+# Past this many times the cost of an untied row, more draws beat summing the other ties exactly.
+DEAREST_TIES = 4
+# A guide's rungs are close enough, in levels and in log density, for their draws to overlap.
+GUIDE_LEVELS = 128
+WIDEST_STRIDE = 12
+RUNG_GAP = 0.7
+# Each rung keeps a pool of draws; chains are dearer than exact ones, and a pilot places the next.
+RUNG_DRAWS = 1024
+RUNG_CHAINS = 128
+RUNG_PILOT = 128
+# Draws for tables: two or three decimals to show, and less for each of many resamples.
+ULAM_BATCHES = 16
+ULAM_DRAWS = 2000
+MARGINAL_DRAWS = (2000, 100_000)
+MARGINAL_CELLS = 1e7
+DISPLAYED_DRAWS = 200_000
+RESAMPLED_DRAWS = 4000
+
+# ---- The search for a centre
+
+# Proofs are sought while they take about a second.
+PROVED_CAYLEY_ITEMS = 10
+PROVED_STAGES_ITEMS = 14
+STAGES_LISTING_NS = 2e8
+MAX_GRIDS = 400
+# The integer program gives up after some seconds' work.
+PROGRAM_ITEMS = 150
+PROGRAM_ROUNDS = 40
+PROGRAM_CONSTRAINTS = 6000
+SIMPLEX_STEPS = 6000
+BRANCHING_ITEMS = 45
+BRANCHING_NODES = 50
+# Ties are kept up to a number, and a search that is proved lists them all up to a size.
+MAX_TIES = 1000
+ALL_TIES_ITEMS = 12
+# Local search: all of it, one sweep of moves, the restarts after a gain, and a cluster's climb.
+SEARCH_NS = 3e10
+SWEEP_NS = 1.5e9
+RESTART_NS = 1.2e8
+CLIMB_NS = 3e8
+STAGES_SWEEP_NS = 2e7
+# It takes the best of a batch of moves, and ends after so many failures or returns to one optimum.
+BATCH_NS = 4e6
+QUICK_MOVES = 4
+PATIENCE = 30
+RETURNS = 5
+# Kemeny's order is shaken this much as a start, and for this many steps as an answer.
+KICKS, KICKED_ITEMS = 50, 100
+KICK_STEPS = 2e8
+# Past this, estimating every move's gain beats scoring it. Gains below NOISY_GAIN are noise.
+DEAR_SWEEP_NS = 3e8
+NOISY_SWEEPS = 40
+NOISY_GAIN = 0.2
+# Simulated quicksort rows up to this size are steady enough to score neighbours by.
+STEADY_ITEMS = 20
+# A model with only a formula pays for each call, so few centres are listed and fewer refitted.
+CALL_NS = 5e4
+REFITTED_ITEMS, REFITTED_CENTERS = 6, 12
+# Concentrations, in units of a moderate one: the first grid of a proof, and the cached tables.
+T_GRID = (0.0, 0.2, 0.45, 0.8, 1.3, 2.1, 3.6)
+MATRIX_LEVELS = (0.06, 0.15, 0.3, 0.5, 0.8, 1.25, 2.0, 3.5)
+MATRIX_CELLS = 1_500_000
+
+# ---- The sum over centres
+
+# It should cost less than the search did, and is bounded rather than estimated past the longest.
+SUM_NS = 5e7
+LONGEST_SUM_NS = 1e10
+SUM_PARTICLES = 256
+ADDITIVE_STEP_NS = 15.0
+# Most particles near a sharp peak are equal, and are scored once.
+DISTINCT_SHARE = 0.25
+# Losses in log-likelihood at which these stop mattering: distant peaks, a move, all 10! centres.
+CLEAR_LEAD = 3.0
+HOPELESS_MOVE = 15.0
+HOPELESS_CENTER = 30.0
+# An interval skips the sums if uniformity is ruled out and they shift it by few standard errors.
+RULED_OUT = 12.0
+NEGLIGIBLE_SHIFT = {"exact": 1e-3, "estimated": 0.1, "bound": 0.1}
+
+# ---- The drivers
+
+# Optimisers stop at LARGE, as e^-30 is near a double's precision; an end is tried from NEAR it.
+LARGE = 30.0
+NEAR_INFINITY, NEAR_END = 8.0, 1e-3
+# Wider ratios of worths underflow in products, and wider intervals mean nothing.
+WIDEST_LOG_RATIO = 150.0
+WIDEST_INTERVAL = 1e6
+# Steps of differences, relative to the value, that balance rounding against curvature.
+GRADIENT_STEP, HESSIAN_STEP = 1e-6, 1e-4
+# L-BFGS-B runs to rounding error, but an M-step need only improve.
+QUASI_NEWTON = {"ftol": 1e-13, "gtol": 1e-8, "maxls": 12, "maxcor": 30}
+M_STEP_ITERATIONS = 10
+# Newton's steps are capped and halved; ones that gain nothing go on until they are short.
+LONGEST_STEP, SHORT_STEP = 20.0, 1e-3
+MAX_HALVINGS, MAX_LEVEL_STEPS = 40, 40
+# EM that takes this many iterations is crawling, and gets a burst of quasi-Newton steps.
+SLOW_ITERATIONS, BURST_STEPS = 15, 100
+# Centre and dispersion alternate a few times as a rule. A run is dropped if it lags too far.
+MAX_ROUNDS, LONG_ROUNDS, ROUNDS_AHEAD = 50, 30, 5
+# Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
+BLIND_STARTS = 8
+WARM_STARTS = 3
+LUCE_NOISY_STARTS = 12
+LUCE_END_STARTS = 100
+PERTURBATIONS_AT_ONCE = 4
+# Starts are ranked roughly, and on a sample of judges if a pass over all of them is dear.
+SLACK = 1e-2
+EXPLORING_PASS_NS, EXPLORED_JUDGES = 6e5, 300
+# Gaps in log-worth that EM would be slow to close, and that may be running off to infinity.
+RESEATED_GAP = 3.0
+SUSPECT_GAP = 4.0
+# Differences too small to matter: between maxima, peaks in t, vectors, and log-worths' digits.
+SAME_MAXIMUM = 0.05
+SAME_PEAK = 1e-6
+SAME_VECTOR = 1e-10
+EQUAL_WORTH_DIGITS = 6
+# Relative sizes at which a direction has no information, or columns are dependent.
+NEGLIGIBLE_INFORMATION = 1e-9
+COLLINEAR = 1e-11
+
+# ---- How work is divided. None of these changes an answer beyond rounding
+
+# Threads pay from this much work; on smaller data a task holds the GIL most of the time.
+WORTH_THREADS_NS = 1e6
+WORTH_THREADS_JOBS = 16
+WORTH_THREADS_CELLS = 80_000
+# Short slices keep Ctrl-C prompt, and short work shows no progress bar.
+LONGEST_SLICE_NS = 5e7
+QUIET_SECONDS = 2.0
+# Batches that fit in the cache or in memory, and scratch space that is worth keeping.
+COMPLETED_CELLS, RENAMED_CELLS = 4e6, 4_000_000
+HESSIAN_CELLS = 200_000
+IMPUTED_ROWS = 200_000
+REUSED_DOUBLES = (2**16, 2**23 + 8)
+# Sizes at which one exact method becomes quicker than another.
+WORTH_SPLITTING = 11
+DENSE_CAYLEY_ITEMS = 8
+FEW_LUCE_COMPLETIONS = 24
+
+
+def tolerance(score: float) -> float:
+    """How close two centres' scores of this size must be to count as tied."""
+    return 1e-11 * abs(score) + 1e-9
+
+
+def negligible(objective: float, total_weight: float = 1.0) -> float:
+    """A gain in the objective that is not worth another step."""
+    return 1e-12 * abs(objective) + 1e-10 * min(1.0, total_weight)
+
+
+def mixture_starts(n_clusters: int, n_questions: float, n_rows: int) -> int:
+    """More for more clusters, and fewer for many rows, which smooth the surface.
+
+    Several questions make two clusters easier to tell apart, and more clusters harder to find.
+    """
+    many = min(16 * (n_clusters - 1) * n_questions**0.5, 48)
+    wanted = 32 / n_questions**0.75 if n_clusters == 2 else many
+    return max(4, round(wanted * min(1, 400 / n_rows) ** 0.5))
