@@ -128,6 +128,33 @@ def rankdist(k: int, target: float) -> Job:
     return Job(f"{k} Kendall clusters, 10 × 5,000", "rankdist", target, ours, theirs, rescore)
 
 
+def weighted_kendall(k: int, target: float) -> Job:
+    data = rm.datasets.load("APA")
+    code = f"""{{
+        library(rankdist); p <- ncol(x)
+        rows <- new("RankData", ranking = x[, -p], count = x[, p])
+        start <- new("RankInit", param.init = rep(list(rep(0.1, p - 2)), {k}), clu = {k}L,
+            modal_ranking.init = lapply(1:{k}, function(i) x[i, -p]), p.init = rep(1 / {k}, {k}))
+        suppressMessages(RankDistanceModel(rows, start, new("RankControlWeightedKendall")))
+    }}"""
+
+    def rescore(found: Any) -> float:
+        each = zip(found.rx2("modal_ranking.est"), found.rx2("param.est"), strict=True)
+        components = [
+            rm.WeightedKendall(ordering(center, data.items), np.cumsum(np.array(drops)[::-1])[::-1])
+            for center, drops in each
+        ]
+        shares = np.array(found.rx2("p"))
+        return rm.Mixture(components, proportions=shares / shares.sum()).logpmf(data).sum()
+
+    def ours() -> rm.FitResult:
+        model = rm.WeightedKendall() if k == 1 else rm.Mixture(rm.WeightedKendall(), k)
+        return rm.fit(model, data.take(np.arange(len(data))))
+
+    theirs = in_r(code, data.to_ranks().value_counts().reset_index())
+    return Job(f"{k} weighted Kendall clusters, APA", "rankdist", target, ours, theirs, rescore)
+
+
 def plackett_luce() -> Iterator[Job]:
     truth = rm.PlackettLuce(dict(zip(ITEMS, np.exp(np.array(CENTER) / 4), strict=True)))
     ranks = truth.sample(5000, rng=3).to_ranks()
@@ -196,6 +223,8 @@ def jobs() -> Iterator[Job]:
         yield permallows(rm.GeneralizedMallows(CENTER, np.linspace(1.5, 0.3, n), name), "approx", 2)
     yield rankdist(1, 2)
     yield rankdist(3, 30)
+    yield weighted_kendall(1, 5)
+    yield weighted_kendall(2, 30)
     yield from plackett_luce()
     yield from samplers()
 

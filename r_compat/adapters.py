@@ -253,7 +253,7 @@ class Rankdist(Adapter):
         fit = self.fit
         known = ["kendall", "cayley", "hamming", *(["footrule", "spearman"] if fit.m <= 7 else [])]
         return (
-            fit.is_all(rm.Mallows, distance=known)
+            (fit.is_all(rm.Mallows, distance=known) or fit.is_all(rm.WeightedKendall))
             and not fit.several
             and not fit.features
             and fit.is_unconstrained
@@ -264,7 +264,7 @@ class Rankdist(Adapter):
         return {
             **self.fit.distinct_ranks(),
             "k": len(self.fit.grid),
-            "distance": self.model.options.get("distance", "").title(),
+            "distance": self.model.options.get("distance", "").title() or "WeightedKendall",
         }
 
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
@@ -279,6 +279,8 @@ class Rankdist(Adapter):
 
     def _component(self, ranks: Array, theta: Array) -> rm.RankDistribution:
         center = self.fit.ordering(ranks)
+        if isinstance(self.model, rm.WeightedKendall):  # it reports each weight's drop to the next
+            return rm.WeightedKendall(center, np.cumsum(theta[::-1])[::-1])
         distance = self.model.distance
         return rm.Mallows(center, theta[0] / (2 if distance == "spearman" else 1), distance)
 

@@ -21,6 +21,7 @@ from rankmodels.inference.outcome import TestResult
 from rankmodels.inference.residuals import residuals
 from rankmodels.io.preflib import read_preflib, write_preflib
 from rankmodels.io.table import read_table
+from rankmodels.models.benter import Benter
 from rankmodels.models.generalized_mallows import GeneralizedMallows
 from rankmodels.models.independent import Independent
 from rankmodels.models.isr import ISR
@@ -30,6 +31,7 @@ from rankmodels.models.mixture import Mixture
 from rankmodels.models.plackett_luce import PlackettLuce
 from rankmodels.models.quicksort import NoisyQuicksort
 from rankmodels.models.uniform import Uniform
+from rankmodels.models.weighted_kendall import WeightedKendall
 from rankmodels.results.fit import fit
 from rankmodels.results.result import FitResult
 from rankmodels.selection.by_group import fit_groups
@@ -44,6 +46,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ISR",
+    "Benter",
     "BootstrapResult",
     "Center",
     "Comparison",
@@ -70,6 +73,7 @@ __all__ = [
     "Real",
     "TestResult",
     "Uniform",
+    "WeightedKendall",
     "Worths",
     "bootstrap",
     "center_test",

@@ -19,7 +19,9 @@ MODELS = {
     "quicksort": rm.NoisyQuicksort(),
     **{name: rm.Mallows(distance=name) for name in rm.distances.BY_NAME},
     **{f"generalized-{name}": rm.GeneralizedMallows(distance=name) for name in stages.BY_NAME},
+    "weighted-kendall": rm.WeightedKendall(),
     "plackett-luce": rm.PlackettLuce(),
+    "benter": rm.Benter(),
     "uniform": rm.Uniform(),
 }
 _DEFAULT_MODELS = ["isr", "kendall", "cayley", "plackett-luce", "uniform"]

@@ -13,6 +13,7 @@ import pandas as pd
 from rankmodels._files import replace_file
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.data.cells import plain
+from rankmodels.models.benter import Benter
 from rankmodels.models.generalized_mallows import GeneralizedMallows
 from rankmodels.models.independent import Independent
 from rankmodels.models.isr import ISR
@@ -22,6 +23,7 @@ from rankmodels.models.mixture import Mixture
 from rankmodels.models.plackett_luce import PlackettLuce
 from rankmodels.models.quicksort import NoisyQuicksort
 from rankmodels.models.uniform import Uniform
+from rankmodels.models.weighted_kendall import WeightedKendall
 from rankmodels.results.result import FitResult
 
 FORMAT_VERSION = 1
@@ -32,6 +34,8 @@ _BUILT_IN = (
     GeneralizedMallows,
     PlackettLuce,
     RankOrderedLogit,
+    WeightedKendall,
+    Benter,
     Uniform,
     Mixture,
     Independent,

@@ -2,7 +2,8 @@ answer <- function(request) {
   library(rankdist)
   k <- request$k
   frequent <- order(-request$counts)[seq_len(k)]
-  start <- new("RankInit", clu = as.integer(k), p.init = rep(1 / k, k), param.init = rep(list(0.3), k),
+  first <- if (request$distance == "WeightedKendall") rep(0.1, ncol(request$ranks) - 1) else 0.3
+  start <- new("RankInit", clu = as.integer(k), p.init = rep(1 / k, k), param.init = rep(list(first), k),
                modal_ranking.init = lapply(frequent, function(row) request$ranks[row, ]))
   data <- new("RankData", ranking = request$ranks, count = request$counts)
   fit <- RankDistanceModel(data, start, new(paste0("RankControl", request$distance)))

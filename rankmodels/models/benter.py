@@ -1,0 +1,143 @@
+"""Benter's model."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from rankmodels._types import Array, Labels
+from rankmodels.core.distribution import RankDistribution
+from rankmodels.core.domains import Domain, Real, Reported, Worths, checked_number
+from rankmodels.core.parameters import Values
+from rankmodels.core.plain import PlainLikelihood
+from rankmodels.data.groups import Group, tail_only
+from rankmodels.errors import FitError
+from rankmodels.models.plackett_luce import PlackettLuce
+
+
+@dataclass(frozen=True)
+class _Damping(Real):
+    """An exponent for each place but the last. A fit sets the first to 1, for the worths' scale."""
+
+    lower: float = 0.0
+    upper: float = 1.0
+
+    def check(self, name: str, given: Any) -> tuple[float, ...]:
+        if np.ndim(given) != 1:
+            raise TypeError(f"{name} must be a list with one number per place")
+        return tuple(checked_number(name, value, self.lower, self.upper) for value in given)
+
+    def require_fit(self, name: str, value: Array, n_items: int) -> None:
+        if len(value) not in (n_items, max(n_items - 1, 1)):
+            raise ValueError(f"{name} needs {n_items - 1} or {n_items} numbers for {n_items} items")
+
+    def reported(self, name: str, items: Labels) -> list[Reported]:
+        return [Reported(f"{name}[{place}]", 0.0, 1.0) for place in range(2, len(items))]
+
+    def size(self, n_items: int) -> int:
+        return max(n_items - 2, 0)
+
+    def to_vector(self, value: Array) -> Array:
+        return value[1:]
+
+    def from_vector(self, vector: Array) -> Array:
+        return np.append(1.0, vector)
+
+
+class _Likelihood(PlainLikelihood):
+    def refine(self, group: Group) -> Group:
+        return tail_only(group)
+
+    def formula_cost_ns(self, group: Group) -> float:
+        return 10.0 * len(group) * group[-1]
+
+    def _stages(self, orders: Array, group: Group, values: Values) -> tuple[Array, ...]:
+        """``[row, place]`` log-probabilities and totals of strength; ``[place, item]`` strengths."""
+        (worth, damping), n_choices = values, group[-1]
+        log_strength = damping[:n_choices, None] * np.log(worth)
+        strength, totals = np.exp(log_strength), np.empty((n_choices, len(orders)))
+        for place in range(n_choices):
+            totals[place] = strength[place].take(orders[:, place:].T).sum(axis=0)
+        chosen = log_strength[np.arange(n_choices), orders[:, :n_choices]]
+        return (chosen - np.log(totals.T)).sum(axis=1), totals, strength
+
+    def formula(self, orders: Array, group: Group, values: Values) -> Array:
+        return self._stages(orders, group, values)[0]
+
+    def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, ...]:
+        (worth, damping), (log_p, totals, strength) = values, self._stages(orders, group, values)
+        places, by_worth = np.argsort(orders, axis=1), np.zeros(orders.shape)
+        by_damping = np.zeros((len(orders), max(len(worth) - 1, 1)))
+        for place, total in enumerate(totals):
+            surprise = (places == place) - (places >= place) * strength[place] / total[:, None]
+            by_worth += damping[place] * surprise
+            by_damping[:, place] = surprise @ np.log(worth)
+        return log_p, by_worth[:, 1:], by_damping[:, 1:]
+
+    @cached_property
+    def _undamped(self) -> PlainLikelihood:
+        return PlackettLuce.likelihood(PlackettLuce(), self.items, self.rows)
+
+    def initial_values(self, weights: Array) -> Mapping[str, Array]:
+        damping = 0.9 ** np.arange(max(len(self.items) - 1, 1))
+        return {"worth": self._undamped.start(weights)[0], "damping": damping}
+
+    def require_maximum(self, weights: Array) -> None:
+        try:
+            if self.model.worth is None:
+                self._undamped.require_maximum(weights)
+        except FitError as error:
+            raise FitError(f"Benter's model has no maximum, for the same reason: {error}") from None
+
+    def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
+        (worth, damping), orders, judges = values, np.array(present), np.arange(len(present))
+        for place in range(orders.shape[1] - 1):
+            strength = (worth ** damping[place])[orders[:, place:]]
+            won = place + (rng.standard_exponential(strength.shape) / strength).argmin(axis=1)
+            orders[judges, place], orders[judges, won] = orders[judges, won], orders[judges, place]
+        return orders
+
+
+class Benter(RankDistribution):
+    """Plackett-Luce in which later places are chosen with less care, as on ranked ballots.
+
+        P(x) = Π_j worth[x_j]^damping[j] / Σ_{i ≥ j} worth[x_i]^damping[j]
+
+    With all exponents 1 it is Plackett-Luce, and an exponent of 0 fills its place at random. At
+    most 100 items.
+
+    Parameters
+    ----------
+    worth : dict or Series, optional
+        Positive numbers by item; they are scaled to add up to 1.
+    damping : list, optional
+        A number from 0 to 1 for each place; the last, which has no choice, may be left out. A fit
+        holds the first at 1.
+
+    References
+    ----------
+    Gormley and Murphy (2008), "Exploring voting blocs within the Irish electorate: a mixture
+    modeling approach", Journal of the American Statistical Association 103.
+
+    Examples
+    --------
+    >>> model = Benter({"a": 2, "b": 1, "c": 1}, damping=[1, 0])
+    >>> model.pmf(rm.Rankings.from_orderings([["a", "b", "c"], ["b", "a", "c"]])).round(3).tolist()
+    [0.25, 0.125]
+    """
+
+    parameters: ClassVar[dict[str, Domain]] = {"worth": Worths(), "damping": _Damping()}
+    likelihood = _Likelihood
+    max_items = 100
+
+    def __init__(
+        self,
+        worth: Mapping[Any, float] | pd.Series | None = None,
+        damping: Iterable[float] | None = None,
+        *,
+        items: Iterable[Hashable] | None = None,
+    ) -> None:
+        super().__init__(worth, damping, items=items)

@@ -1,0 +1,126 @@
+"""The weighted Kendall model."""
+
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rankmodels._types import Array, Labels
+from rankmodels.core.distribution import RankDistribution
+from rankmodels.core.domains import Center, Concentrations, Domain
+from rankmodels.core.parameters import Values
+from rankmodels.core.plain import PlainLikelihood
+from rankmodels.data.groups import Group
+from rankmodels.data.rows import Rows
+
+
+class _Weights(Concentrations):
+    """Weights that do not increase. The model sees each one's drop to the next, which is ≥ 0."""
+
+    def check(self, name: str, given: Any) -> tuple[float, ...]:
+        weights = super().check(name, given)
+        if list(weights) != sorted(weights, reverse=True):
+            raise ValueError(f"{name} must not increase from one position to the next")
+        return weights
+
+    def encode(self, given: tuple[float, ...], items: Labels) -> Array:
+        pairs = zip(given, (*given[1:], 0.0), strict=False)
+        return np.array([0.0 if own == later else own - later for own, later in pairs])
+
+    def report(self, value: Array) -> Array:
+        return np.cumsum(value[::-1])[::-1]
+
+    def decode(self, value: Array, items: Labels) -> Array:
+        return self.report(value)
+
+    def restrict(self, value: Array, present: Array) -> Array:
+        return self.encode(tuple(self.report(value)[: len(present) - 1]), ())
+
+
+@lru_cache(16)
+def _swaps_above(m: int) -> Array:
+    """``[j, v, k]``: of the v swaps that bring an item up to place j, those above place k + 1."""
+    j, v, k = np.ogrid[:m, :m, : m - 1]
+    return np.minimum(v, np.maximum(k + 1 - j, 0)) * 1.0
+
+
+class _Likelihood(PlainLikelihood):
+    """The cheapest path brings up the centre's items in turn, each past v later ones."""
+
+    default_method = "em"
+
+    @property
+    def concave(self) -> bool:
+        return self.rows.is_complete
+
+    def _stages(self, orders: Array, values: Values) -> tuple[Array, Array]:
+        """Each row's v by place, and the ``[place, v]`` log-probabilities."""
+        (center, drops), place = values, np.arange(orders.shape[1])
+        positions, is_later = np.argsort(orders, axis=1)[:, center], place[:, None] < place
+        passed = ((positions[:, :, None] > positions[:, None]) & is_later).sum(axis=2)
+        log_weight = -_swaps_above(len(place)) @ np.minimum(drops, 1e3)
+        log_weight[place[:, None] + place >= len(place)] = -np.inf
+        return passed, log_weight - np.log(np.exp(log_weight).sum(axis=1, keepdims=True))
+
+    def formula(self, orders: Array, group: Group, values: Values) -> Array:
+        passed, log_p = self._stages(orders, values)
+        return log_p[np.arange(len(group)), passed].sum(axis=1)
+
+    def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, Array]:
+        (passed, log_p), swaps = self._stages(orders, values), _swaps_above(len(group))
+        cells, expected = (
+            (np.arange(len(group)), passed),
+            np.einsum("jv,jvk->k", np.exp(log_p), swaps),
+        )
+        return log_p[cells].sum(axis=1), expected - swaps[cells].sum(axis=1)
+
+    def mode(self, values: Values) -> Array:
+        return values[0]
+
+
+class WeightedKendall(RankDistribution):
+    """A Mallows model in which disagreement near the top costs more: ``P(x) ∝ exp(-d(x, center))``.
+
+    d is the cost of the cheapest way from x to the centre by swaps of neighbours, where swapping
+    positions k and k + 1 costs ``weights[k]``. Equal weights give Kendall's Mallows model. A judge
+    who saw fewer items has the first weights. At most 50 items.
+
+    Parameters
+    ----------
+    center : list, optional
+        The items, best first.
+    weights : list, optional
+        m - 1 numbers of at least 0 that do not increase.
+
+    References
+    ----------
+    Qian and Yu (2019), "Weighted distance-based models for ranking data using the R package
+    rankdist", Journal of Statistical Software 90.
+
+    Examples
+    --------
+    >>> rm.fit(WeightedKendall(), rm.datasets.load("rugby")).params.round(2).tolist()
+    [0.51, 0.51, 0.51]
+    """
+
+    parameters: ClassVar[dict[str, Domain]] = {"center": Center(), "weights": _Weights()}
+    likelihood = _Likelihood
+    max_items = 50
+
+    def __init__(
+        self,
+        center: Iterable[Hashable] | None = None,
+        weights: Iterable[float] | None = None,
+        *,
+        items: Iterable[Hashable] | None = None,
+    ) -> None:
+        super().__init__(center, weights, items=items)
+
+    @property
+    def name(self) -> str:
+        return "Weighted Kendall"
+
+    def initial_values(self, rows: Rows, weights: Array) -> dict[str, Array]:
+        m = rows.n_items
+        return {"weights": np.full(m - 1, min(1, 8 / m) / m)}
