@@ -148,6 +148,8 @@ def model_cases() -> Cases:
                     "p": 0.75,
                     "theta": 2 / m,
                     "worth": dict(zip(data.items, worth, strict=True)),
+                    "weights": 2 / m * worth[:-1],
+                    "damping": worth[:-1],
                 }
                 if isinstance(model, rm.GeneralizedMallows):
                     values["theta"] = worth[: m - (model.distance != "hamming")]

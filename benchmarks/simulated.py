@@ -18,10 +18,9 @@ import pandas as pd
 import rankmodels as rm
 from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
-from rankmodels.core import completions, guides
 from rankmodels.core.distribution import tie_alone
 from rankmodels.data.rows import Rows
-from rankmodels.families import family
+from rankmodels.orders import completions, family, guides
 
 LISTED_ITEMS, LONGER, JUDGES = 10, 8, 12
 ROUNDING = 1e-12

@@ -214,10 +214,8 @@ class PerMallows(Adapter):
         return distance == "hamming" or (distance == "cayley" and self.fit.m <= 8)
 
     def request(self) -> dict[str, Any]:
-        theta, general = (
-            np.array(self.model.theta, ndmin=1),
-            isinstance(self.model, rm.GeneralizedMallows),
-        )
+        theta = np.array(self.model.theta, ndmin=1)
+        general = isinstance(self.model, rm.GeneralizedMallows)
         has_pmf = (
             np.isfinite(theta).all()
             and theta.min() > 1e-3

@@ -79,7 +79,8 @@ def _unchecked(package: str, note: str) -> list[Any]:
 
 
 def _row(package: str, version: str, finding: Finding) -> list[Any]:
-    ours, theirs = np.ravel(finding.ours).astype(float), np.ravel(finding.theirs).astype(float)
+    ours = np.ravel(finding.ours).astype(float)
+    theirs = np.ravel(finding.theirs).astype(float)
     with np.errstate(invalid="ignore"):
         excess = np.where(ours == theirs, 0, theirs - ours)
     excess = np.nan_to_num(excess if finding.at_least else np.abs(excess), nan=np.inf)

@@ -4,7 +4,6 @@ import importlib
 from typing import Any
 
 from rankmodels import datasets, distances
-from rankmodels.core.completions import Estimate
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Center, Concentration, Concentrations, Domain, Real, Worths
 from rankmodels.core.likelihood import Marginal, Pass
@@ -32,6 +31,7 @@ from rankmodels.models.plackett_luce import PlackettLuce
 from rankmodels.models.quicksort import NoisyQuicksort
 from rankmodels.models.uniform import Uniform
 from rankmodels.models.weighted_kendall import WeightedKendall
+from rankmodels.orders.completions import Estimate
 from rankmodels.results.fit import fit
 from rankmodels.results.result import FitResult
 from rankmodels.selection.by_group import fit_groups

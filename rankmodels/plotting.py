@@ -218,7 +218,8 @@ def criterion_by_k(
     table: pd.DataFrame, criteria: Iterable[str] = ("bic", "icl"), *, ax: Axes | None = None
 ) -> Axes:
     """Criteria of a ``choose_clusters`` table against the number of clusters."""
-    names, ax = [criteria] if isinstance(criteria, str) else list(criteria), _axes(ax, width=5.5)
+    names = [criteria] if isinstance(criteria, str) else list(criteria)
+    ax = _axes(ax, width=5.5)
     for series, name in enumerate(names):
         ax.plot(table.index, _criterion(table, name), label=_CRITERIA[name], **_style(series))
     _whole_ticks(ax, "Clusters")

@@ -8,9 +8,9 @@ from scipy.stats import ttest_ind
 
 import rankmodels as rm
 from benchmarks import simulated
-from rankmodels.core import chains, guides
 from rankmodels.core.distribution import tie_alone
 from rankmodels.distances import _spearman, _ulam
+from rankmodels.orders import chains
 from tests import naive
 
 
@@ -146,7 +146,7 @@ def test_a_model_that_needs_all_its_items_is_guided_by_kendall():
             return np.full(len(orders), -math.lgamma(13))
 
     model = Fixed(range(12))
-    assert tie_alone(model).guide is guides.KENDALL
+    assert tie_alone(model).guide is rm.distances.kendall
     row = rm.Rankings.from_orderings([[3, 1]], missing="below", items=range(12))
     assert model.pmf(row).iloc[0] == pytest.approx(1 / 132, rel=1e-3)
 
@@ -212,6 +212,6 @@ def test_approximate_normalizers_say_so(name, m, exact):
 def test_the_markov_chain_mixes(name, theta):
     distance, rng = rm.distances.BY_NAME[name], np.random.default_rng(0)
     chained = chains.draw_from(lambda x: -theta * distance.measure(x), np.arange(18), 3000, rng)
-    exact = distance.draw(18, theta, 3000, rng)
+    exact = distance.draw_exactly(18, theta, 3000, rng)
     for statistic in (distance.measure, rm.distances.footrule.measure):
         assert ttest_ind(statistic(chained), statistic(exact)).pvalue > 1e-3

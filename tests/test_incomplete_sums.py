@@ -14,6 +14,7 @@ from rankmodels._kernels.luce_scattered import simulate_races, sum_over_subsets
 from rankmodels.data import groups
 from rankmodels.distances import _cayley
 from rankmodels.families import stages
+from rankmodels.orders.completions import log_mean
 from tests import naive
 
 SCATTERED = [(0, 1, 0, 0, 4, 0, 0, 7, 0), (0, 0, 2, 3, 3, 2, 2, 7, 2), (0, 1, 2, 1, 1, 1, 6, 6, 6)]
@@ -76,7 +77,8 @@ def test_cayley_with_several_ties(group, monkeypatch):
     monkeypatch.setattr("rankmodels.limits.CAYLEY_JOININGS", 2**16)
     rows, theta = shuffled(6, 9), np.linspace(3, 0.5, 9)
     expected = list(by_stages("cayley", rows, group, theta))
-    assert_allclose(_cayley.simulate_ties(rows, group, theta, 1), expected, atol=0.01)
+    replicates, terms = _cayley.simulate_ties(rows, group, theta)
+    assert_allclose(np.column_stack([log_mean(replicates), terms]), expected, atol=0.01)
 
 
 @pytest.mark.parametrize("group", SCATTERED)

@@ -12,10 +12,10 @@ import numpy as np
 
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._types import Array, Labels
-from rankmodels.core.completions import Estimate
 from rankmodels.core.parameters import Parameters, Values
 from rankmodels.core.specification import Specification
 from rankmodels.data.observations import Items, Observations
+from rankmodels.orders.completions import Estimate
 from rankmodels.search.optimum import Optimum, Search
 
 T = TypeVar("T")

@@ -13,10 +13,11 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
 from rankmodels._types import Array
-from rankmodels.core import chains
 from rankmodels.core.domains import Center, Domain, Real, Worths
-from rankmodels.core.guides import KENDALL, Guide, concentrations
 from rankmodels.core.parameters import Values
+from rankmodels.distances import kendall
+from rankmodels.orders import chains
+from rankmodels.orders.guides import Guide, concentrations
 
 _LEAST_LOG = -1e4
 
@@ -50,7 +51,7 @@ def checked(guide: ModelGuide) -> Guide:
         ]
         if np.allclose(totals, 1):
             return guide
-    return KENDALL
+    return kendall
 
 
 def _value(domain: Domain, k: int, level: int) -> Any:

@@ -10,13 +10,9 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._types import Array, Labels
-from rankmodels.core import completions
 from rankmodels.core.center_problem import ModelProblem
-from rankmodels.core.chains import draw_from
-from rankmodels.core.completions import Completions, Estimate, Sums
 from rankmodels.core.derivatives import jacobian
 from rankmodels.core.domains import Center, Domain, Value, Worths
-from rankmodels.core.guides import Guide
 from rankmodels.core.likelihood import Likelihood, Marginal, Move, Pass
 from rankmodels.core.model_guide import ModelGuide, checked
 from rankmodels.core.optimize import quasi_newton, scoring_step
@@ -26,6 +22,10 @@ from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.observations import one_answer
 from rankmodels.data.rows import Rows, equal_rows
+from rankmodels.orders import completions
+from rankmodels.orders.chains import draw_from
+from rankmodels.orders.completions import Completions, Estimate, Sums
+from rankmodels.orders.guides import Guide
 from rankmodels.search import local
 from rankmodels.search.centers import best_centers
 from rankmodels.search.optimum import Search
@@ -107,14 +107,16 @@ class PlainLikelihood(Likelihood):
     @cached_property
     def guide(self) -> Guide:
         """Guides are cached, so this one keeps no rows alive."""
-        kind, alone = (type(self.model), repr(self.model.options)), self.on(one_answer(self.items))
+        kind = type(self.model), repr(self.model.options)
+        alone = self.on(one_answer(self.items))
         return checked(ModelGuide(kind, tuple(self.domains.values()), alone._log_untied))
 
     @cached_property
     def cost_ns(self) -> float:
         total = 0.0
         for group, index, _ in self.rows.patterns:
-            plan, n_calls = self._plan(group), 1 if len(group) == len(self.items) else len(index)
+            plan = self._plan(group)
+            n_calls = 1 if len(group) == len(self.items) else len(index)
             each = len(plan.positions) * self.formula_cost_ns(plan.finer)
             total += limits.CALL_NS * n_calls + len(index) * each
         return total

@@ -189,10 +189,8 @@ def _mend(slots: Slots, policies: Policies) -> tuple[Slots, Array, dict[str, flo
         "overvote": np.where(overvote, rank, np.inf).min(axis=1) if slots.in_order else None,
     }
     removed, dropped = again | pooled | overvote, np.zeros(len(rank), bool)
-    report, complaints = (
-        ({"write_in_again": slots.judges(pooled.any(axis=1))} if pooled.any() else {}),
-        [],
-    )
+    report = {"write_in_again": slots.judges(pooled.any(axis=1))} if pooled.any() else {}
+    complaints = []
     for name, at in fault_at.items():
         if at is None or np.isinf(at).all():
             continue

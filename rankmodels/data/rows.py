@@ -172,9 +172,8 @@ class Rows:
         np.put_along_axis(unlisted, self.order[with_tail], False, axis=1)
         free = np.zeros(order.shape, bool)
         free[with_tail] = order[with_tail] < 0
-        order[free] = np.broadcast_to(np.arange(m, dtype=ITEM), (len(with_tail), m))[
-            unlisted[:, :m]
-        ]
+        everyone = np.broadcast_to(np.arange(m, dtype=ITEM), (len(with_tail), m))
+        order[free] = everyone[unlisted[:, :m]]
         group[free] = np.repeat(self.length[with_tail], m - self.length[with_tail])
         return order, group
 

@@ -50,18 +50,16 @@ def row_texts(rows: Rows, items: Labels) -> list[str]:
     names = [str(item) for item in items]
     if rows.is_complete:
         return list(map(" > ".join, np.array(names, object)[rows.order].tolist()))
-    has_tail = rows.size > rows.length
-    return [
-        " = ".join(names)
-        if tail and row[0][0] < 0
-        else ordering_text(
-            ["?" if tie is None else " = ".join(names[i] for i in tie) for tie in blocks(*row)]
-            + ["..."] * tail
-        )
-        for *row, tail in zip(
-            rows.order.tolist(), rows.group.tolist(), has_tail.tolist(), strict=True
-        )
-    ]
+
+    def text(order: list[int], group: list[int], has_tail: bool) -> str:
+        if has_tail and order[0] < 0:
+            return " = ".join(names)
+        ties = blocks(order, group)
+        places = ["?" if tie is None else " = ".join(names[i] for i in tie) for tie in ties]
+        return ordering_text([*places, "..."] if has_tail else places)
+
+    tails = (rows.size > rows.length).tolist()
+    return list(map(text, rows.order.tolist(), rows.group.tolist(), tails))
 
 
 def frequencies(rows: Rows, counts: Array, items: Labels, most: int | None = None) -> pd.DataFrame:

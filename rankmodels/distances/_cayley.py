@@ -19,8 +19,9 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
-from rankmodels.distances.base import Distance, draw_with
-from rankmodels.limits import MAX_TIES
+from rankmodels.distances.base import Distance
+from rankmodels.limits import MAX_TIES, REPLICATES
+from rankmodels.orders.family import draw_with
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_assignment
 
@@ -39,8 +40,8 @@ def joining_cost_ns(group: Group) -> float:
     return 10.0 * limits.CAYLEY_JOININGS * sum(map(len, groups.ties(group)))
 
 
-def simulate_ties(relative: Array, group: Group, theta: Array, replicates: int) -> Array:
-    """Per row, side by side: replicates of ``log Σ exp(-θ · terms)`` over the orders within several
+def simulate_ties(relative: Array, group: Group, theta: Array) -> list[Array]:
+    """Per row: replicates of ``log Σ exp(-θ · terms)`` over the orders within several
     ties, and the terms' means. ``theta`` has a value for each rank, or for each row and rank.
     """
     labels, relative = groups.as_array(group), groups.sort_within(relative, group)
@@ -48,11 +49,11 @@ def simulate_ties(relative: Array, group: Group, theta: Array, replicates: int) 
 
     def work(part: slice) -> Array:
         rows, own = relative[part], np.broadcast_to(theta, relative.shape)[part].copy()
-        settled, draws = kernels.open_paths(rows, free)[0], limits.CAYLEY_JOININGS // replicates
-        logs, means = join_paths(rows, labels, free, own, draws, replicates, row_seeds(rows))
+        settled, draws = kernels.open_paths(rows, free)[0], limits.CAYLEY_JOININGS // REPLICATES
+        logs, means = join_paths(rows, labels, free, own, draws, REPLICATES, row_seeds(rows))
         return np.hstack([logs - (settled * own).sum(axis=1, keepdims=True), settled + means])
 
-    return map_rows(work, len(relative), joining_cost_ns(group))
+    return np.hsplit(map_rows(work, len(relative), joining_cost_ns(group)), [REPLICATES])
 
 
 class Cayley(Distance):
@@ -62,7 +63,7 @@ class Cayley(Distance):
     """
 
     name = "cayley"
-    counts_positions = True
+    by_swaps = is_rugged = True
 
     def measure(self, relative: Array) -> Array:
         return row_sums(kernels.transpositions_by_rank(relative))
@@ -70,10 +71,10 @@ class Cayley(Distance):
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         return np.log1p(np.exp(-thetas)[:, None] * np.arange(k)).sum(axis=1)
 
-    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
+    def draw_exactly(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
         return draw_by_stages(np.full(k, theta), n, rng)
 
-    def summable(self, group: Group) -> Group:
+    def refine(self, group: Group) -> Group:
         return groups.largest_tie(group)
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
@@ -83,8 +84,17 @@ class Cayley(Distance):
         least = row_sums(kernels.open_paths(relative, groups.as_array(group) == positions[0])[0])
         return np.multiply.outer(least, -thetas) + self.log_normalizer(len(positions), thetas)
 
-    def cost_ns(self, group: Group) -> float:
+    def formula_cost_ns(self, group: Group) -> float:
         return 5.0 * len(group)
+
+    def cost_ns(self, group: Group) -> float:
+        return joining_cost_ns(group) if self.is_simulated(group) else super().cost_ns(group)
+
+    def log_each(self, relative: Array, group: Group, ts: Array, seeds: Array | None) -> Array:
+        if not self.is_simulated(group):
+            return super().log_each(relative, group, ts, seeds)
+        sums = [simulate_ties(relative, group, t)[0] for t in ts]
+        return np.stack(sums, axis=1) - self.log_normalizer(len(group), ts)[:, None]
 
     def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
         if quick or not rows.is_complete or rows.n_items > limits.PROVED_CAYLEY_ITEMS:

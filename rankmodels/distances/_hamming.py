@@ -7,7 +7,7 @@ import numpy as np
 from rankmodels._kernels.matching import log_hamming_sum, sample_hamming
 from rankmodels._types import Array
 from rankmodels.distances.additive import AdditiveDistance
-from rankmodels.distances.base import draw_with
+from rankmodels.orders.family import draw_with
 
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
@@ -36,7 +36,7 @@ class Hamming(AdditiveDistance):
 
     name = "hamming"
     power = 0
-    counts_positions = True
+    by_swaps = is_rugged = True
 
     def log_matchings(self, ranks: Array, positions: Array, k: int, thetas: Array) -> Array:
         in_group = np.bincount(positions, minlength=k)
@@ -47,5 +47,5 @@ class Hamming(AdditiveDistance):
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         return np.array([log_hamming_sum(k, k, theta) for theta in thetas])
 
-    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
+    def draw_exactly(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
         return draw_by_stages(np.full(k, theta), n, rng)

@@ -17,7 +17,8 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
-from rankmodels.distances.base import Distance, draw_with
+from rankmodels.distances.base import Distance
+from rankmodels.orders.family import draw_with
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_linear_order, good_linear_order
 from rankmodels.search.problem import AdditiveScore
@@ -45,7 +46,8 @@ def _n_states(group: Group) -> int:
 
 def sum_scattered(relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
     """``log Σ exp(-θ · terms)`` over a pattern with a scattered group, and the terms' means."""
-    blocks, theta = groups.as_array(groups.blocks(group)), np.broadcast_to(theta, relative.shape)
+    blocks = groups.as_array(groups.blocks(group))
+    theta = np.broadcast_to(theta, relative.shape)
     return sum_over_runs(relative, blocks, *_runs(group), theta.copy())
 
 
@@ -67,13 +69,13 @@ class Kendall(Distance):
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         return log_kendall_normalizer(k, thetas)
 
-    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
+    def draw_exactly(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array:
         return draw_by_stages(np.full(k, theta), n, rng)
 
     def scale(self, k: int) -> float:
         return min(1.0, 8 / k)
 
-    def summable(self, group: Group) -> Group:
+    def refine(self, group: Group) -> Group:
         return group if _n_states(group) <= limits.KENDALL_STATES else groups.blocks(group)
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
@@ -84,7 +86,7 @@ class Kendall(Distance):
             total += self.log_normalizer(len(positions), thetas)
         return total
 
-    def cost_ns(self, group: Group) -> float:
+    def formula_cost_ns(self, group: Group) -> float:
         k = len(group)
         if groups.blocks(group) != group:
             return 20.0 * len(_runs(group)[0]) * (_n_states(group) + k * k / 10)
@@ -108,6 +110,9 @@ class Kendall(Distance):
         kept = np.cumsum(weights * np.arange(1, k + 1))[:-1] / (sums[:-1] * sums[1:])
         by_gap = np.concatenate([[0.0], kept, 1 - kept[::-1]])
         return by_gap[np.arange(k) - np.arange(k)[:, None]]
+
+    def t_is_separable(self, rows: Rows) -> bool:
+        return not rows.scattered.any()
 
     def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
         if rows.scattered.any():

@@ -11,7 +11,7 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.distances.additive import AdditiveDistance
-from rankmodels.distances.base import draw_with
+from rankmodels.orders.family import draw_with
 
 
 class Spearman(AdditiveDistance):
@@ -38,25 +38,23 @@ class Spearman(AdditiveDistance):
             return 0.0
         return 3 * abs(extrapolated(k, theta) - extrapolated(k, theta, base=14)) + 1e-12
 
-    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
+    def draw_exactly(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
         if k > limits.SPEARMAN_ITEMS:
             return None
-        weights, table = (
-            matching.spearman_weights(np.arange(k), np.arange(k), theta),
-            np.empty(1 << k),
-        )
+        weights = matching.spearman_weights(np.arange(k), np.arange(k), theta)
+        table = np.empty(1 << k)
         matching.partial_permanents(weights, table)
         return draw_with(matching.sample_matchings, n, rng, 3 * k * k, weights, table)
 
     def scale(self, k: int) -> float:
         return min(0.25, 16 / k**2)
 
-    def summable(self, group: Group) -> Group:
+    def refine(self, group: Group) -> Group:
         return groups.keeping(
             group, [t for t in groups.ties(group) if len(t) <= limits.SPEARMAN_TIE_ITEMS]
         )
 
-    def cost_ns(self, group: Group) -> float:
+    def formula_cost_ns(self, group: Group) -> float:
         return 2.0 * len(group) + sum(100 + 0.6 * len(t) * 2 ** len(t) for t in groups.ties(group))
 
 

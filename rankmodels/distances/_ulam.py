@@ -12,7 +12,8 @@ from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
-from rankmodels.distances.base import Distance, draw_with
+from rankmodels.distances.base import Distance
+from rankmodels.orders.family import draw_with
 
 
 class Ulam(Distance):
@@ -24,6 +25,7 @@ class Ulam(Distance):
 
     name = "ulam"
     max_items = 500
+    is_rugged = True
 
     def measure(self, relative: Array) -> Array:
         return kernels.ulam_distances(relative)
@@ -31,7 +33,7 @@ class Ulam(Distance):
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         return np.logaddexp.reduce(_log_counts(k)[0] - thetas[:, None] * np.arange(k), axis=1)
 
-    def summable(self, group: Group) -> Group:
+    def refine(self, group: Group) -> Group:
         return (
             groups.tail_only(group)
             if len(group) <= limits.ULAM_TAIL_ITEMS
@@ -45,7 +47,7 @@ class Ulam(Distance):
         tails = np.column_stack([_tail_sums(len(group), theta)[words] for theta in thetas.tolist()])
         return np.log(tails) - np.multiply.outer(joined, thetas)
 
-    def cost_ns(self, group: Group) -> float:
+    def formula_cost_ns(self, group: Group) -> float:
         return (8.0 if groups.ties(group) else 3.0) * len(group)
 
     def normalizer_error(self, k: int, theta: float) -> float:
@@ -54,7 +56,7 @@ class Ulam(Distance):
         batches = np.logaddexp.reduce(_log_counts(k)[1:] - theta * np.arange(k), axis=1)
         return float(batches.std(ddof=1)) / limits.ULAM_BATCHES**0.5 + 1e-12
 
-    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
+    def draw_exactly(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
         if k > limits.ULAM_ITEMS:
             return None
         log_counts, first_rows = _shapes(k)
@@ -85,9 +87,8 @@ def _log_counts(k: int) -> Array:
 
 
 def estimated_log_counts(k: int) -> Array:
-    seeds = draw_seeds(np.random.default_rng(0), limits.ULAM_BATCHES * limits.ULAM_DRAWS).reshape(
-        limits.ULAM_BATCHES, -1
-    )
+    seeds = draw_seeds(np.random.default_rng(0), limits.ULAM_BATCHES * limits.ULAM_DRAWS)
+    seeds = seeds.reshape(limits.ULAM_BATCHES, -1)
     means = map_rows(
         lambda part: np.array([kernels.first_row_factors(s, k).mean(axis=0) for s in seeds[part]]),
         limits.ULAM_BATCHES,

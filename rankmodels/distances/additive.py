@@ -32,7 +32,7 @@ class AdditiveDistance(Distance):
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         return self.log_matchings(np.arange(k)[None], np.arange(k), k, thetas)[0]
 
-    def summable(self, group: Group) -> Group:
+    def refine(self, group: Group) -> Group:
         return group
 
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:

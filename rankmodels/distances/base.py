@@ -1,7 +1,8 @@
-"""What a distance provides to the Mallows model."""
+"""A distance, and the Mallows family that it defines."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from itertools import combinations, permutations
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,37 +10,18 @@ import pandas as pd
 
 from rankmodels import limits
 from rankmodels._kernels.permutations import relative_orders
-from rankmodels._kernels.streams import draw_seeds
-from rankmodels._threads import map_rows
 from rankmodels._types import Array
-from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
-from rankmodels.search.optimum import Optimum
-from rankmodels.search.problem import AdditiveScore
+from rankmodels.orders.family import Family
 
 
-def draw_with(
-    sampler: Callable[..., Array],
-    n: int,
-    rng: np.random.Generator,
-    cost_ns: float,
-    *shared: Any,
-    per_draw: Array | None = None,
-) -> Array:
-    """Run a sampling kernel, which takes one seed per draw, on threads."""
-    seeds, own = draw_seeds(rng, n), [] if per_draw is None else [per_draw]
-    return map_rows(lambda part: sampler(seeds[part], *shared, *(a[part] for a in own)), n, cost_ns)
-
-
-class Distance(ABC):
-    """A distance that does not depend on the items' names, measured on relative orders."""
+class Distance(Family):
+    """A distance d that ignores the items' names, and the family ``P(x) = exp(-θ d(x)) / Z(θ)``."""
 
     name: ClassVar[str]
     max_items: ClassVar[int] = limits.MAX_ITEMS
-    # Whether a swap of two items, rather than a move of one, is a short step.
-    counts_positions: ClassVar[bool] = False
 
     def __call__(self, x: Iterable[Hashable] | Rankings, y: Iterable[Hashable]) -> Any:
         """The distance from ordering ``x``, or from each row of ``x``, to ordering ``y``."""
@@ -61,52 +43,44 @@ class Distance(ABC):
     def measure(self, relative: Array) -> Array:
         """Each relative order's distance from 0, 1, 2, ..."""
 
-    @abstractmethod
-    def log_normalizer(self, k: int, thetas: Array) -> Array:
-        """``log Σ exp(-θ d)`` over all orderings of k items."""
-
-    def normalizer_error(self, k: int, theta: float) -> float:
-        """The likely error of `log_normalizer`, where it is an approximation."""
-        return 0.0
-
-    @abstractmethod
-    def draw(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
-        """Exact draws of relative orders, or None if there is no method for k items."""
-
-    def scale(self, k: int) -> float:
-        """The size of a moderate θ."""
-        return 1.0
-
-    def summable(self, group: Group) -> Group:
-        """The coarsest refinement of a pattern that `log_sum` takes."""
-        return groups.untied(len(group))
-
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
         """``[row, θ]``: ``log Σ exp(-θ d)`` over the orders within groups."""
         return np.multiply.outer(self.measure(relative), -thetas)
 
-    def cost_ns(self, group: Group) -> float:
-        """Roughly, the time of `log_sum` per row and θ."""
+    def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
+        return self.log_sum(relative, group, ts) - self.log_normalizer(len(group), ts)
+
+    def formula_cost_ns(self, group: Group) -> float:
         return 3.0 * len(group)
 
-    def rank_marginals(self, k: int, theta: float) -> Array | None:
-        """``[rank in the centre, position]`` probabilities, if they have a formula."""
-        return None
+    def t_is_separable(self, rows: Rows) -> bool:
+        return rows.is_complete
 
-    def pair_marginals(self, k: int, theta: float) -> Array | None:
-        """``[a, b]``: the chance that the centre's rank a is ahead of b, if it has a formula."""
-        return None
+    def rank_marginals(self, k: int, t: float) -> Array | None:
+        if not self._can_pin(k, 1):
+            return None
+        return np.array([self._pinned(k, t, (position,))[1] for position in range(k)]).T
 
-    def medians(self, rows: Rows, weights: Array, quick: bool) -> Optimum | None:
-        """The centres that are best at every θ > 0, if these rows allow a direct search."""
-        return None
+    def pair_marginals(self, k: int, t: float) -> Array | None:
+        if not self._can_pin(k, 2):
+            return None
+        table = np.zeros((k, k))
+        for positions in combinations(range(k), 2):
+            ranks, chances = self._pinned(k, t, positions)
+            table[ranks[:, 0], ranks[:, 1]] += chances
+        return table
 
-    def additive_score(self, rows: Rows, weights: Array, theta: float) -> AdditiveScore | None:
-        """The log-likelihood of centres as a sum over their places, if it is one for these rows."""
-        return None
+    def _can_pin(self, k: int, n_pinned: int) -> bool:
+        group = (*range(n_pinned + 1), *[0] * (k - n_pinned - 1))  # the others are scattered
+        cost = k ** (2 * n_pinned) / n_pinned * self.formula_cost_ns(group)
+        return self.refine(group) == group and cost < limits.MARGINAL_NS
 
-    def listed_gains(
-        self, rows: Rows, weights: Array, center: Array, theta: float
-    ) -> list[Array] | None:
-        """The gains on ``center`` of all the centres that matter, if there is a quick way."""
-        return None
+    def _pinned(self, k: int, t: float, positions: tuple[int, ...]) -> tuple[Array, Array]:
+        """The chance of each choice of ranks at these positions: a row with the rest unknown."""
+        ranks = np.array(list(permutations(range(k), len(positions))))
+        free = np.delete(np.arange(k), positions)
+        group, relative = np.arange(k), np.empty((len(ranks), k), np.int16)
+        group[free], relative[:, positions] = free[0], ranks
+        is_other = (np.arange(k) != ranks[:, :, None]).all(axis=1)
+        relative[:, free] = np.nonzero(is_other)[1].reshape(len(ranks), -1)
+        return ranks, np.exp(self.log_formula(relative, tuple(group.tolist()), np.array([t]))[:, 0])

@@ -34,12 +34,10 @@ class FamilyProblem(ModelProblem):
     ) -> None:
         super().__init__(likelihood, values, weights)
         self.family, self.matrices = matrices.family, matrices
-        self.t, self.t_is_free = (
-            min(max(values[1], -LARGE), LARGE),
-            bool(likelihood.parameters.size),
-        )
+        self.t = min(max(values[1], -LARGE), LARGE)
+        self.t_is_free = bool(likelihood.parameters.size)
         self.cost_ns += 200
-        self.by_swaps, self.is_rugged = self.family.swaps_help(), self.family.is_rugged()
+        self.by_swaps, self.is_rugged = self.family.by_swaps, self.family.is_rugged
         self.is_simulated = any(self.family.is_noisy(each.group) for each in self.rows.patterns)
 
     def move_to(self, optimum: Optimum) -> Move:
@@ -49,9 +47,8 @@ class FamilyProblem(ModelProblem):
         return Move(values, {(): optimum}, optimum.proved, settled)
 
     def score(self, centers: Array) -> Array:
-        return score_directly(self.family, self.rows, self.weights, centers, np.array([self.t]))[
-            :, 0
-        ]
+        ts = np.array([self.t])
+        return score_directly(self.family, self.rows, self.weights, centers, ts)[:, 0]
 
     def _from_tables_at_t(self, centers: Array) -> Array:
         ts = np.full(LANES, self.t)
@@ -75,13 +72,9 @@ class FamilyProblem(ModelProblem):
             best = all_orders(len(self.center))[(self.weights.astype(np.float32) @ matrix).argmax()]
             return Optimum((best if self.beats(best, self.center) else self.center)[None], False)
         optimum = self.family.medians(self.rows, self.weights, quick)
-        if (
-            optimum is not None
-            and not optimum.proved
-            and self.beats(self.center, optimum.centers[0])
-        ):
-            return Optimum(self.center[None], False)
-        return optimum
+        if optimum is None or optimum.proved or not self.beats(self.center, optimum.centers[0]):
+            return optimum
+        return Optimum(self.center[None], False)
 
     def can_list(self) -> bool:
         return len(self.center) <= limits.TABLE_ITEMS and not self.is_simulated

@@ -13,11 +13,11 @@ from rankmodels._kernels.permutations import all_orders, invert, relative_orders
 from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_each, map_rows
 from rankmodels._types import Array
-from rankmodels.core.completions import log_mean
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, Rows
-from rankmodels.families.family import Family
+from rankmodels.orders.completions import log_mean
+from rankmodels.orders.family import Family
 
 
 def evaluation_cost_ns(family: Family, rows: Rows) -> float:
@@ -55,7 +55,8 @@ def score_on_grid(family: Family, rows: Rows, weights: Array, centers: Array, ts
     """``[centre, t]`` for LANES values of t, by whichever way is cheaper for each pattern."""
     everyone = centers is all_orders(rows.n_items) if rows.n_items <= limits.TABLE_ITEMS else False
     ranks = _all_ranks(rows.n_items) if everyone else invert(centers)
-    by_item, total = np.ascontiguousarray(ranks.T, np.int8), np.zeros((len(centers), LANES))
+    by_item = np.ascontiguousarray(ranks.T, np.int8)
+    total = np.zeros((len(centers), LANES))
     for pattern in rows.patterns:
         k, jobs = len(pattern.group), len(pattern.members) * len(centers)
         if rows.n_items > limits.TABLE_ITEMS or (

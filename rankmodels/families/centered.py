@@ -12,7 +12,6 @@ from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_each
 from rankmodels._types import Array
-from rankmodels.core.completions import Estimate, log_mean
 from rankmodels.core.likelihood import Marginal, Move, Pass
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
@@ -20,8 +19,9 @@ from rankmodels.data import groups
 from rankmodels.data.rows import Pattern
 from rankmodels.families.center_problem import FamilyProblem, judges_by_size
 from rankmodels.families.center_scores import CenterMatrices, evaluation_cost_ns
-from rankmodels.families.family import Family
 from rankmodels.limits import LARGE, REPLICATES
+from rankmodels.orders.completions import Estimate, log_mean
+from rankmodels.orders.family import Family
 from rankmodels.search.optimum import Search
 
 # Replicates that give a known error as their standard error.
@@ -84,7 +84,8 @@ class CenteredLikelihood(PlainLikelihood):
 
     def row_scores(self, values: Values) -> tuple[Array, Array]:
         """A row's derivative in t is d's prior mean less its posterior mean."""
-        (center, t), log_p = values, np.empty((len(self.rows), 2))
+        center, t = values
+        log_p = np.empty((len(self.rows), 2))
         if t == np.inf:
             return self.log_prob(values).log_p, np.zeros((len(log_p), 1))
         step = self.family.step(len(center), t)
@@ -93,16 +94,15 @@ class CenteredLikelihood(PlainLikelihood):
         return log_p[:, 0].copy(), (log_p[:, 1:] - log_p[:, :1]) / step
 
     def em_step(self, values: Values) -> Pass[Values]:
-        (center, t), (log_p, scores) = values, self.row_scores(values)
+        center, t = values
+        log_p, scores = self.row_scores(values)
 
         def m_step(weights: Array) -> Values:
             if t == np.inf or not weights.any():
                 return values
             weights = weights / weights.max()  # subnormal weights would lose digits in products
-            sizes, gradient = (
-                judges_by_size(self.rows, weights),
-                weighted_sum(weights, scores[:, 0]),
-            )
+            sizes = judges_by_size(self.rows, weights)
+            gradient = weighted_sum(weights, scores[:, 0])
             updated = self.family.em_update(sizes, len(center), t, gradient) if sizes else 0.0
             return center, min(max(updated, 0.0), LARGE)
 
@@ -132,11 +132,9 @@ class CenteredLikelihood(PlainLikelihood):
         if move.values is not values:
             return move._replace(proved=False, settled=False)
         problem = self.center_problem(values, weights)
-        t = (
-            None
-            if problem.is_simulated
-            else problem.higher_peak(self.objective(values, weights))[0]
-        )
+        if problem.is_simulated:
+            return move
+        t, _ = problem.higher_peak(self.objective(values, weights))
         return move if t is None else Move((values[0], t), {})
 
     def is_best_at_its_center(self, values: Values, weights: Array) -> bool:

@@ -12,9 +12,8 @@ from rankmodels._kernels.counts import weighted_sum
 from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
-from rankmodels.core import completions, optimize
+from rankmodels.core import optimize
 from rankmodels.core.center_problem import ModelProblem
-from rankmodels.core.completions import Estimate, Sums
 from rankmodels.core.domains import Center, Concentrations, Domain
 from rankmodels.core.likelihood import Move, Pass
 from rankmodels.core.parameters import Values
@@ -22,9 +21,11 @@ from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, equal_rows
-from rankmodels.distances import _cayley
+from rankmodels.distances import _cayley, kendall
 from rankmodels.families import stages
 from rankmodels.families.centered import place_by_center
+from rankmodels.orders import completions
+from rankmodels.orders.completions import Estimate, Sums
 from rankmodels.search import local
 from rankmodels.search.optimum import Optimum, Search, highest
 from rankmodels.search.ordering import best_by_stages, subset_members
@@ -63,6 +64,9 @@ class GeneralizedLikelihood(PlainLikelihood):
         """One θ for each place, the last being idle where it has no term."""
         return np.minimum(np.append(theta, 0.0)[: len(self.items)], _ENDLESS)
 
+    def _plan(self, group: Group) -> completions.Completions:
+        return completions.plan(group, self.stages.refine(group), self.stages.cost_ns, kendall)
+
     def _joins_paths(self, group: Group) -> bool:
         finer = self.stages.refine(group)
         listable = completions.can_list(group, finer, self.stages.cost_ns(finer))
@@ -74,9 +78,9 @@ class GeneralizedLikelihood(PlainLikelihood):
             log_sums, terms = self.stages.log_sum(relative, group, theta)
             return log_sums[:, None], terms
         if self._joins_paths(group):
-            simulated = _cayley.simulate_ties(relative, group, theta, limits.REPLICATES)
-            return simulated[:, : limits.REPLICATES], simulated[:, limits.REPLICATES :]
-        plan = completions.plan(group, self.stages.refine(group), self.stages.cost_ns)
+            log_sums, terms = _cayley.simulate_ties(relative, group, theta)
+            return log_sums, terms
+        plan = self._plan(group)
 
         def formula(completed: Array, part: slice) -> Sums:
             own = theta if theta.ndim == 1 else np.repeat(theta[part], len(plan.positions), axis=0)
@@ -92,7 +96,8 @@ class GeneralizedLikelihood(PlainLikelihood):
         self, pattern: Pattern, ranks: Array, theta: Array
     ) -> tuple[Array, Array, Array]:
         """For each centre and row: log-probability replicates, the gradient in θ, and whose θ."""
-        (group, _, order), k = pattern, len(pattern.group)
+        group, _, order = pattern
+        k = len(pattern.group)
         held = np.arange(k) if k == len(theta) else np.sort(ranks[:, order], axis=2).reshape(-1, k)
         log_normalizer, means = self.stages.normalizer(theta[held])
         log_sums, terms = self._sum_terms(relative_orders(order, ranks), group, theta[held])
@@ -105,7 +110,8 @@ class GeneralizedLikelihood(PlainLikelihood):
         ranks, theta, pieces = invert(values[0])[None], self.by_place(values[1]), []
         scores = np.zeros((len(self.rows), len(theta)))
         for pattern in self.rows.patterns:
-            (log_p, own, held), index = self.of_pattern(pattern, ranks, theta), pattern.members
+            log_p, own, held = self.of_pattern(pattern, ranks, theta)
+            index = pattern.members
             pieces.append((index, Estimate.of_replicates(log_p)))
             scores[index if held.ndim == 1 else (index[:, None], held)] = own
         return Estimate.gather(len(self.rows), pieces), scores
@@ -124,13 +130,15 @@ class GeneralizedLikelihood(PlainLikelihood):
             if self._joins_paths(group):
                 each = _cayley.joining_cost_ns(group)
             else:
-                plan = completions.plan(group, self.stages.refine(group), self.stages.cost_ns)
+                plan = self._plan(group)
                 each = len(plan.positions) * self.stages.cost_ns(plan.finer)
             total += 1e4 + len(index) * each
         return total
 
     def em_step(self, values: Values) -> Pass[Values]:
-        (center, theta), (estimate, scores), n = values, self._with_scores(values), len(values[1])
+        center, theta = values
+        estimate, scores = self._with_scores(values)
+        n = len(values[1])
 
         def m_step(weights: Array) -> Values:
             if not weights.sum() > 0 or len(center) == 1:
@@ -145,9 +153,8 @@ class GeneralizedLikelihood(PlainLikelihood):
                 log_normalizer, fitted = normalizer(self.by_place(free))
                 return float(-self.by_place(free) @ means - log_normalizer), (fitted - means)[:n]
 
-            return center, optimize.maximize(
-                complete_data, theta, self.parameters.range(theta), 50
-            )[0]
+            best, _, _ = optimize.maximize(complete_data, theta, self.parameters.range(theta), 50)
+            return center, best
 
         return Pass(estimate.log_p, m_step)
 
@@ -275,14 +282,14 @@ class _ProfileProblem(_HeldProblem):
         return optimum
 
     def move_to(self, optimum: Optimum) -> Move:
-        likelihood, (center, theta) = self.likelihood, self.at(optimum.centers[0])
+        likelihood = self.likelihood
+        center, theta = self.at(optimum.centers[0])
         if self.is_free:
             theta = self.stages.fit(self.mean_terms(center[None]))[0, : len(theta)]
         values: Values = center, theta
         if self.is_free and not self.stages.fit_is_exact:
             values = likelihood.em_step(values).given(self.weights)
-            if likelihood.objective(values, self.weights) < likelihood.objective(
-                self.values, self.weights
-            ):
+            before = likelihood.objective(self.values, self.weights)
+            if likelihood.objective(values, self.weights) < before:
                 return Move(self.values, {})
         return Move(values, {(): optimum}, optimum.proved, settled=True)

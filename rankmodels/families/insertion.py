@@ -14,14 +14,14 @@ from rankmodels._kernels.permutations import all_orders, lex_index
 from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_slices, scratch
 from rankmodels._types import Array
-from rankmodels.core import completions
-from rankmodels.core.completions import Completions, log_mean
-from rankmodels.core.guides import EXACT_MODELS
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
-from rankmodels.distances.base import draw_with
 from rankmodels.errors import FitError
 from rankmodels.families.noisy_sort import SortFamily, right_and_wrong
+from rankmodels.orders import completions
+from rankmodels.orders.completions import Completions, log_mean
+from rankmodels.orders.family import draw_with
+from rankmodels.orders.guides import EXACT_MODELS
 
 
 @lru_cache(64)
@@ -35,10 +35,8 @@ def comparisons(k: int, linear: bool) -> Array:
             probe = low if linear else (low + high) // 2
             compared[size, at, turn] = np.where(low < high, probe + (probe >= at), -1)
             searching, ahead = low < high, at <= probe
-            low, high = (
-                np.where(searching & ~ahead, probe + 1, low),
-                np.where(searching & ahead, probe, high),
-            )
+            low = np.where(searching & ~ahead, probe + 1, low)
+            high = np.where(searching & ahead, probe, high)
     return compared
 
 
@@ -70,7 +68,8 @@ def _last_arrivals(k: int, linear: bool) -> tuple[Array, Array]:
 
 
 def _particles(rows: bytes, blocks: bytes, seeds: bytes, t: float, linear: bool, n: int) -> Array:
-    group, streams = np.frombuffer(blocks, np.int16).copy(), np.frombuffer(seeds, np.int64).copy()
+    group = np.frombuffer(blocks, np.int16).copy()
+    streams = np.frombuffer(seeds, np.int64).copy()
     relative = np.frombuffer(rows, np.int16).reshape(-1, len(group)).copy()
     settings = (
         group,
@@ -197,7 +196,8 @@ class Insertion(SortFamily):
         return np.stack(sums, axis=1) + math.log(per_island)
 
     def log_table(self, k: int, ts: Array) -> Array:
-        (right, wrong), table = right_and_wrong(ts), np.ones((1, len(ts)))
+        right, wrong = right_and_wrong(ts)
+        table = np.ones((1, len(ts)))
         for size in range(2, k + 1):
             met = (comparisons(size, self.linear)[size] >= 0).sum(axis=1)[:, None, None]
             bad = np.minimum(np.arange(size)[:, None], met)

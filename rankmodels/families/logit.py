@@ -10,7 +10,6 @@ import pandas as pd
 
 from rankmodels import limits
 from rankmodels._types import Array, Labels
-from rankmodels.core.completions import Estimate
 from rankmodels.core.domains import Domain, Reported, checked_number
 from rankmodels.core.likelihood import Marginal
 from rankmodels.core.parameters import Values
@@ -18,9 +17,10 @@ from rankmodels.core.specification import Specification
 from rankmodels.data.rows import Rows
 from rankmodels.families.attributes import distinct_judges
 from rankmodels.families.design import Design
-from rankmodels.families.luce import mean_pair_table, mean_rank_table, race
+from rankmodels.families.luce import mean_rank_table, race
 from rankmodels.families.luce_restarts import Change, LuceRestarts
 from rankmodels.families.luce_rows import LuceRows
+from rankmodels.orders.completions import Estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,8 @@ class LogitLikelihood(LuceRestarts):
     def row_scores(self, values: Values) -> tuple[Array, Array]:
         layout, matrix = self.layout, self._slot_covariates
         log_p, by_slot = layout.terms(_worths(matrix, values[0]), 1)
-        (estimate, shares), scores = layout.combine(log_p), np.einsum("rs,rsc->rc", by_slot, matrix)
+        estimate, shares = layout.combine(log_p)
+        scores = np.einsum("rs,rsc->rc", by_slot, matrix)
         if shares is None:
             return estimate.log_p, scores
         by_column = [np.bincount(layout.source, shares * column) for column in scores.T]
@@ -210,11 +211,14 @@ class LogitLikelihood(LuceRestarts):
     def pair_marginals(self, values: Values) -> Marginal:
         """The mean over the judges of the fit."""
         judges, shares = self._population()
-        return Marginal(mean_pair_table(self.worths(values, judges), shares))
+        worth = self.worths(values, judges)
+        table = np.array([shares @ (own[:, None] / (own[:, None] + worth)) for own in worth.T])
+        return Marginal(table * (1 - np.eye(len(table))))
 
     def rank_marginals(self, values: Values) -> Marginal:
         """The mean over the judges of the fit, simulated if they and the items are many."""
-        (judges, shares), m = self._population(), len(self.items)
+        judges, shares = self._population()
+        m = len(self.items)
         if m > limits.LUCE_MARGINAL_ITEMS or len(judges) * m * 2**m > limits.LOGIT_MARGINAL_CELLS:
             return self.counted(values, Rows.rank_counts, can_list=False)
         return Marginal(mean_rank_table(self.worths(values, judges), shares))

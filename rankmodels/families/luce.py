@@ -9,13 +9,13 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels import luce
 from rankmodels._types import Array
-from rankmodels.core.completions import Estimate
 from rankmodels.core.domains import Domain, Range, Worths
 from rankmodels.core.likelihood import Marginal, Pass
 from rankmodels.core.parameters import Values
 from rankmodels.families import luce_maximum
 from rankmodels.families.luce_restarts import Change, LuceRestarts
 from rankmodels.families.luce_rows import LuceRows
+from rankmodels.orders.completions import Estimate
 from rankmodels.search.ordering import subset_members
 
 
@@ -91,10 +91,8 @@ class LuceLikelihood(LuceRestarts):
 
         def given(weights: Array) -> tuple[Array, Array]:
             weights = layout.spread(weights, shares)
-            gradient = luce.item_gradient(rows.order, rows.length, slots, by_slot, weights, worth)[
-                0
-            ]
-            return gradient + _prior_gradient(worth, prior), weights
+            by_item, _ = luce.item_gradient(rows.order, rows.length, slots, by_slot, weights, worth)
+            return by_item + _prior_gradient(worth, prior), weights
 
         return Pass(estimate.log_p, given)
 
@@ -158,7 +156,8 @@ class LuceLikelihood(LuceRestarts):
     def cautions(self, values: Values, weights: Array) -> list[str]:
         if not self.parameters.free:
             return []
-        (worth,), logs = values, np.log(values[0])
+        (worth,) = values
+        logs = np.log(values[0])
         if not self.prior and not self.concave:
             return luce_maximum.endless_gap(
                 self.items, logs, lambda at: self.objective(_from_logs(at), weights), weights
@@ -181,7 +180,8 @@ class LuceLikelihood(LuceRestarts):
         return np.argsort(-values[0], kind="stable")
 
     def pair_marginals(self, values: Values) -> Marginal:
-        return Marginal(mean_pair_table(values[0][None], np.ones(1)))
+        (worth,) = values
+        return Marginal(worth[:, None] / np.add.outer(worth, worth) * (1 - np.eye(len(worth))))
 
     def rank_marginals(self, values: Values) -> Marginal:
         if len(self.items) > limits.LUCE_MARGINAL_ITEMS:
@@ -195,12 +195,6 @@ def _from_logs(logs: Array) -> Values:
 
 def _prior_gradient(worth: Array, prior: float) -> Array:
     return prior * (1 - len(worth) * worth)
-
-
-def mean_pair_table(worth: Array, shares: Array) -> Array:
-    """``[a, b]``: the chance that a is ahead of b, over judges' worths."""
-    table = np.array([shares @ (own[:, None] / (own[:, None] + worth)) for own in worth.T])
-    return table * (1 - np.eye(len(table)))
 
 
 def mean_rank_table(worth: Array, shares: Array) -> Array:

@@ -12,11 +12,11 @@ from rankmodels import limits
 from rankmodels._kernels.luce import item_totals, luce_terms
 from rankmodels._threads import checkpoint, map_slices
 from rankmodels._types import Array
-from rankmodels.core import completions
-from rankmodels.core.completions import Completions, Estimate, log_mean
 from rankmodels.data import groups
 from rankmodels.data.rows import Pattern, Rows
 from rankmodels.families import luce_scattered
+from rankmodels.orders import completions
+from rankmodels.orders.completions import Completions, Estimate, log_mean
 
 
 @dataclass
@@ -34,15 +34,15 @@ class LuceRows:
 
     @classmethod
     def of(cls, rows: Rows) -> LuceRows:
+        if not rows.scattered.any():
+            return cls(rows, rows, np.arange(len(rows)), [])
         plain, scattered = np.flatnonzero(~rows.scattered), np.flatnonzero(rows.scattered)
-        if not len(scattered):
-            return cls(rows, rows, plain, [])
         parts, source, sums = [rows.take(plain)], [plain], []
         for group, index, order in rows.take(scattered).patterns:
             finer = groups.blocks(group)
             if luce_scattered.beats_listing(group):
                 finer = group
-            plan = completions.plan(group, finer, 1e4)
+            plan = Completions(finer, completions.listed(group, finer))
             expanded = completions.expand(order, plan)
             sums.append((scattered[index], sum(map(len, parts)), plan))
             source.append(np.repeat(scattered[index], len(plan.positions)))
@@ -103,9 +103,11 @@ class LuceRows:
 
     @cached_property
     def cost_ns(self) -> float:
-        tied = (self.rows.group != np.arange(self.rows.group.shape[1])) & (self.chosen[:, :-1] > 0)
+        rows, width = self.rows, self.rows.group.shape[1]
+        tied = (rows.group != np.arange(width, dtype=np.int16)) & (rows.group >= 0)
+        n_tied = (tied * self.chosen[:, :-1])[~rows.scattered].sum() if tied.any() else 0
         unlisted = sum(len(at) * luce_scattered.cost_ns(group) for group, at, _ in self.unlisted)
-        return 3.0 * self.chosen.size + 3000.0 * tied[~self.rows.scattered].sum() + unlisted
+        return 3.0 * len(rows) * (width + 1) + 3000.0 * n_tied + unlisted
 
     def curvatures(self, slots: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Gradients and Hessians by slot, a cache-sized run of rows at a time.
@@ -127,7 +129,8 @@ class LuceRows:
             return Estimate(log_p), None
         n_plain, each = self.sums[0][1], log_p.reshape(len(log_p), 1, -1)
         log_p = log_mean(each[:, 0])
-        pieces, shares = [(self.source[:n_plain], Estimate(log_p[:n_plain]))], np.ones(len(log_p))
+        pieces = [(self.source[:n_plain], Estimate(log_p[:n_plain]))]
+        shares = np.ones(len(log_p))
         for index, start, plan in self.sums:
             part = slice(start, start + len(index) * len(plan.positions))
             replicates = completions.add_up(each[part], plan)[:, 0]

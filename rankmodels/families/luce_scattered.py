@@ -7,9 +7,9 @@ from rankmodels._kernels.luce_scattered import simulate_races, sum_over_subsets
 from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
-from rankmodels.core import completions
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
+from rankmodels.orders import completions
 
 _UNDERFLOW = 1e-280
 

@@ -11,7 +11,6 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels.counts import posterior, weighted_sum
 from rankmodels._types import Array
-from rankmodels.core.completions import Estimate
 from rankmodels.core.composite import CompositeLikelihood
 from rankmodels.core.domains import Center, Proportions
 from rankmodels.core.likelihood import Likelihood, Marginal, Move, Pass
@@ -20,6 +19,7 @@ from rankmodels.core.plain import PlainLikelihood, best_order
 from rankmodels.core.specification import Specification
 from rankmodels.data.observations import Observations, stacked
 from rankmodels.errors import FitError
+from rankmodels.orders.completions import Estimate
 from rankmodels.search.centers import best_centers
 from rankmodels.search.optimum import Search
 from rankmodels.search.problem import CenterProblem
@@ -89,9 +89,8 @@ class MixtureLikelihood(CompositeLikelihood):
         return Pass(log_p, m_step)
 
     def _proportion_scores(self, values: Values, memberships: Array) -> Array:
-        return (memberships.T - values[0])[
-            :, 1 if self.parameters.table[0].is_free else len(self.parts) :
-        ]
+        scores = memberships.T - values[0]
+        return scores[:, 1:] if self.parameters.table[0].is_free else scores[:, :0]
 
     def gradient(self, values: Values) -> Pass[Array]:
         steps = self.gradients(values)
@@ -188,9 +187,8 @@ class MixtureLikelihood(CompositeLikelihood):
     def improve_centers(self, values: Values, weights: Array, search: Search) -> Move:
         """An EM step in the centres. Its shares of judges favour staying, so each then climbs."""
         if not self.parameters.n_centers:
-            return Move(
-                values, {}, len(self.parts) == 1 or not any(p.parameters.free for p in self.parts)
-            )
+            are_fixed = not any(part.parameters.free for part in self.parts)
+            return Move(values, {}, proved=are_fixed or len(self.parts) == 1)
         move = super().improve_centers(values, weights, search)
         if len(self.parts) == 1:
             return move

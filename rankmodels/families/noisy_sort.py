@@ -11,8 +11,8 @@ from rankmodels._threads import map_each, map_slices
 from rankmodels._types import Array
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, Rows
-from rankmodels.families.family import Family
 from rankmodels.limits import LARGE
+from rankmodels.orders.family import Family
 
 
 def right_and_wrong(ts: Array) -> tuple[Array, Array]:

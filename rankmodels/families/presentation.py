@@ -15,7 +15,8 @@ class Arrivals:
         order = rows.order
         if direction == "backward":
             order, center = np.ascontiguousarray(order[:, ::-1]), center[::-1]
-        self.relative, self.place = relative_orders(order, invert(center)[None]), invert(order)
+        self.relative = relative_orders(order, invert(center)[None])
+        self.place = invert(order)
         self.compared = comparisons(rows.n_items, direction != "binary")
 
     def step(self, items: Array, last: int) -> Array:

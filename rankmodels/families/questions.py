@@ -8,7 +8,6 @@ from typing import Self, cast
 import numpy as np
 
 from rankmodels._types import Array, Labels
-from rankmodels.core.completions import Estimate
 from rankmodels.core.composite import CompositeLikelihood
 from rankmodels.core.likelihood import Pass, T
 from rankmodels.core.parameters import Values
@@ -17,6 +16,7 @@ from rankmodels.data.multi import MultiRows
 from rankmodels.data.observations import Observations
 from rankmodels.data.rows import Rows
 from rankmodels.errors import FitError
+from rankmodels.orders.completions import Estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,8 @@ class QuestionsLikelihood(CompositeLikelihood):
 
     def row_scores(self, values: Values) -> tuple[Array, Array]:
         log_p, scores = zip(*self.scores(values), strict=True)
-        return self.rows.add_up(list(log_p)), np.hstack(
-            [*map(self._by_judge, range(len(scores)), scores)]
-        )
+        by_judge = [self._by_judge(question, own) for question, own in enumerate(scores)]
+        return self.rows.add_up(list(log_p)), np.hstack(by_judge)
 
     def _together(self, steps: list[Pass[T]], join: Callable[[list[T]], T]) -> Pass[T]:
         def given(weights: Array) -> T:

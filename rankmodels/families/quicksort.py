@@ -11,8 +11,8 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import distinct_rows
-from rankmodels.distances.base import draw_with
 from rankmodels.families.noisy_sort import SortFamily, right_and_wrong
+from rankmodels.orders.family import draw_with
 
 
 def _tail_states(n_listed: int, n_tail: int) -> float:

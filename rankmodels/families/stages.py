@@ -78,7 +78,8 @@ def log_geometric_sum(n: Array, theta: Array) -> Array:
 def _geometric_moments(n: Array, theta: Array) -> tuple[Array, Array]:
     """The mean and variance of v = 0..n-1 with weights exp(-θv)."""
     small, safe = n * theta < 1e-3, np.maximum(theta, 1e-12)
-    one, many = 1 / np.expm1(np.minimum(safe, 700)), 1 / np.expm1(np.minimum(n * safe, 700))
+    one = 1 / np.expm1(np.minimum(safe, 700))
+    many = 1 / np.expm1(np.minimum(n * safe, 700))
     flat = (n * n - 1) / 12
     mean = np.where(small, (n - 1) / 2 - theta * flat, one - n * many)
     return mean, np.where(small, flat, one * (1 + one) - n * n * many * (1 + many))
@@ -118,10 +119,10 @@ class KendallStages(Stages):
         return fit_geometric(_later(means.shape[-1]) + 1, means)
 
     def cost_ns(self, group: Group) -> float:
-        return max(super().cost_ns(group), kendall.cost_ns(group))
+        return max(super().cost_ns(group), kendall.formula_cost_ns(group))
 
     def refine(self, group: Group) -> Group:
-        return kendall.summable(group)
+        return kendall.refine(group)
 
     def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
         if groups.blocks(group) != group:
@@ -210,9 +211,8 @@ class HammingStages(Stages):
         if n_strangers is not None:
             mass *= nodes ** n_strangers[:, None]
         total = mass.sum(axis=-1)
-        return np.log(total), np.einsum("...kn,...n->...k", excess / (1 + excess), mass) / total[
-            ..., None
-        ]
+        moved = np.einsum("...kn,...n->...k", excess / (1 + excess), mass)
+        return np.log(total), moved / total[..., None]
 
     def fit(self, means: Array) -> Array:
         """A few damped steps: close enough to rank centres, not to report."""

@@ -1,1 +1,1 @@
-"""The drivers, restarts and results. Nothing here knows any model."""
+"""The drivers and their restarts. Nothing here knows any model."""

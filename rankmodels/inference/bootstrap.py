@@ -76,13 +76,14 @@ class BootstrapResult:
             for leaf in result.leaves
             if (order := leaf.central_order()) is not None
         }
-        notes = [f"{self.n_failed} resamples had no maximum and were left out."] * bool(
-            self.n_failed
-        )
-        notes += [
-            "The data is close to uniform, where resamples share the bias of the dispersion: take "
-            "its interval from the fit's conf_int()."
-        ] * result.weak_center
+        notes = []
+        if self.n_failed:
+            notes.append(f"{self.n_failed} resamples had no maximum and were left out.")
+        if result.weak_center:
+            notes.append(
+                "The data is close to uniform, where resamples share the bias of the dispersion: "
+                "take its interval from the fit's conf_int()."
+            )
         self.note = " ".join(notes)
 
     def __repr__(self) -> str:
@@ -127,7 +128,8 @@ class BootstrapResult:
 def _percentiles(values: Array, alpha: float) -> pd.DataFrame:
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must be between 0 and 1, not {alpha!r}")
-    ordered, at = np.sort(values, axis=0), max(int((len(values) + 1) * alpha / 2 + 1e-9), 1)
+    ordered = np.sort(values, axis=0)
+    at = max(int((len(values) + 1) * alpha / 2 + 1e-9), 1)
     return pd.DataFrame({"lower": ordered[at - 1], "upper": ordered[-at]})
 
 
@@ -167,10 +169,8 @@ def _draw(
         refit = original.refit(original.likelihood.rows, counts, rng)
     else:
         refit = original.refit(*original.simulate(judges, rng), rng)
-    values, move = (
-        arranged(original.likelihood, refit.values, weights, original.values),
-        refit.maximum.move,
-    )
+    values = arranged(original.likelihood, refit.values, weights, original.values)
+    move = refit.maximum.move
     ranks = {
         leaf.path: invert(ties.draw_central_order(leaf, move.ties_of(leaf.path), move.proved, rng))
         for leaf in leaves(refit.likelihood, values, refit.weights)

@@ -23,7 +23,8 @@ class Fit:
         self, model: RankDistribution, data: Data, settings: Settings, rng: np.random.Generator
     ) -> None:
         began = time.perf_counter()
-        self.model, (self._on_all_rows, self.data) = model, tie(model, data)
+        self.model = model
+        self._on_all_rows, self.data = tie(model, data)
         self.settings = settings = settings._replace(
             method=settings.method or self._on_all_rows.default_method
         )

@@ -11,7 +11,6 @@ from rankmodels import limits
 from rankmodels._kernels.permutations import invert
 from rankmodels._tasks import progress
 from rankmodels._types import Array, Labels
-from rankmodels.core import completions as listing
 from rankmodels.core.composite import Leaf
 from rankmodels.core.likelihood import Likelihood
 from rankmodels.data import groups
@@ -20,6 +19,7 @@ from rankmodels.data.multi import MultiRankings, MultiRows
 from rankmodels.data.observations import Observations
 from rankmodels.data.rows import Rows
 from rankmodels.inference.fitted import Fit
+from rankmodels.orders import completions as listing
 
 # log_joint(judges, completed rows): the judges' log-probabilities with their rows replaced.
 LogJoint = Callable[[Array, Rows], Array]
@@ -56,9 +56,8 @@ def completions(fit: Fit, likelihood: Likelihood) -> pd.DataFrame | dict[Hashabl
             return log_prob(MultiRows(tuple(parts), codes)) - log_p[answered[judges]]
 
         own = rows.parts[number].take(rows.codes[number, answered])
-        table = _best(
-            own, in_context, items, _guides([leaf for leaf in fit.leaves if question in leaf.path])
-        ).set_axis(answered)
+        guides = _guides([leaf for leaf in fit.leaves if question in leaf.path])
+        table = _best(own, in_context, items, guides).set_axis(answered)
         asked = np.isin(data.inverse, answered)
         tables[question] = table.loc[data.inverse[asked]].set_axis(data.index[asked])
     return tables
@@ -78,12 +77,10 @@ def _best(rows: Rows, log_posterior: LogJoint, items: Labels, guides: list[Array
         def pick(candidates: Array, judges: Array, k: int = k) -> tuple[Array, Array]:
             """Each judge's best of ``candidates[judge, candidate]``."""
             flat = candidates.reshape(-1, k).astype(np.int16)
-            completed = Rows(
-                flat, Rows.complete(flat).group, np.full(len(flat), k, np.int16), len(items)
-            )
-            scores = log_posterior(np.repeat(judges, candidates.shape[1]), completed).reshape(
-                len(judges), -1
-            )
+            untied, sizes = Rows.complete(flat).group, np.full(len(flat), k, np.int16)
+            completed = Rows(flat, untied, sizes, len(items))
+            owners = np.repeat(judges, candidates.shape[1])
+            scores = log_posterior(owners, completed).reshape(len(judges), -1)
             return candidates[np.arange(len(judges)), scores.argmax(axis=1)], scores.max(axis=1)
 
         listed = listing.count(group, groups.untied(k)) <= limits.MAX_LISTED
@@ -97,7 +94,8 @@ def _best(rows: Rows, log_posterior: LogJoint, items: Labels, guides: list[Array
                 starts = [guide[groups.sort_within(invert(guide)[best], group)] for guide in guides]
                 best, value = pick(np.stack([best, *starts], axis=1), judges)
                 for _ in range(k):
-                    before, (best, value) = value, pick(best[:, options], judges)
+                    before = value
+                    best, value = pick(best[:, options], judges)
                     if (value <= before + 1e-12).all():
                         break
             chance[judges], proved[judges] = np.minimum(np.exp(value), 1), listed

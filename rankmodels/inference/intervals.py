@@ -158,15 +158,14 @@ def likelihood_interval(
     nodes = sorted([*nodes, peak.x])
     floor = max(map(curve, nodes)) - drop
     inside = [i for i, x in enumerate(nodes) if curve(x) >= floor]
-    return [
-        brentq(lambda x: curve(x) - floor, nodes[last], nodes[beyond], xtol=1e-6 * step)
-        if 0 <= beyond < len(nodes)
-        else end
-        for last, beyond, end in (
-            (inside[0], inside[0] - 1, within.least),
-            (inside[-1], inside[-1] + 1, within.most),
-        )
-    ]
+
+    def crossing(last: int, beyond: int, end: float) -> float:
+        if not 0 <= beyond < len(nodes):
+            return end
+        return brentq(lambda x: curve(x) - floor, nodes[last], nodes[beyond], xtol=1e-6 * step)
+
+    first, last = inside[0], inside[-1]
+    return [crossing(first, first - 1, within.least), crossing(last, last + 1, within.most)]
 
 
 def profile(fit: Fit, z: float) -> pd.DataFrame:

@@ -73,7 +73,8 @@ def group_test(
     {'England': True, 'Scotland': False, 'Ireland': False, 'Wales': True}
     """
     require_count("n_permutations", n_permutations)
-    ranks, (codes, groups) = _centered_ranks(data), data.group_codes(by)
+    ranks = _centered_ranks(data)
+    codes, groups = data.group_codes(by)
     cells = np.bincount(codes * len(ranks) + data.inverse, data.weights, len(groups) * len(ranks))
     members = resampling.whole_counts(cells).reshape(len(groups), -1)
     members, groups = members[members.any(axis=1)], groups[members.any(axis=1)]
@@ -84,12 +85,9 @@ def group_test(
     scores /= np.maximum(np.sqrt(np.average(scores**2, axis=0, weights=counts)), 1e-9)
     observed = _by_item(members, scores)
     generators = generator(rng).spawn(-(-n_permutations // _SHUFFLES_PER_TASK))
-    shuffled = np.vstack(
-        run_tasks(
-            partial(_shuffle, counts, sizes, scores), generators, "Shuffles", scores.size, n_jobs
-        )
-    )
-    shuffled = shuffled[:n_permutations]
+    shuffle = partial(_shuffle, counts, sizes, scores)
+    batches = run_tasks(shuffle, generators, "Shuffles", scores.size, n_jobs)
+    shuffled = np.vstack(batches)[:n_permutations]
 
     positions = exports.mean_positions(data.rows) + 1
     with np.errstate(invalid="ignore"):

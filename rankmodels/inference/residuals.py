@@ -30,18 +30,12 @@ def _marginal(
 ) -> Marginal | None:
     """The model's own table, if all judges have it and it is quick to find."""
     rows = likelihood.rows
-    if (
-        isinstance(rows, MultiRows)
-        or rows.attributes is not None
-        or not rows.is_complete
-        or rows.n_items > most_items
-    ):
+    if isinstance(rows, MultiRows) or rows.attributes is not None:
         return None
-    return (
-        likelihood.pair_marginals(values)
-        if table == "pairwise"
-        else likelihood.rank_marginals(values)
-    )
+    if not rows.is_complete or rows.n_items > most_items:
+        return None
+    marginals = likelihood.pair_marginals if table == "pairwise" else likelihood.rank_marginals
+    return marginals(values)
 
 
 def expected_tables(
@@ -53,18 +47,15 @@ def expected_tables(
     rng: np.random.Generator,
 ) -> list[Array]:
     """The means of `count_tables` for judges with these patterns, from about ``draws`` draws."""
-    if (
-        marginal := _marginal(likelihood, values, table, limits.RESAMPLED_MARGINAL_ITEMS)
-    ) is not None:
+    marginal = _marginal(likelihood, values, table, limits.RESAMPLED_MARGINAL_ITEMS)
+    if marginal is not None:
         return [marginal.table * weights.sum()]
     rows = likelihood.rows
-    copies = np.ceil(
-        weights * max(draws / weights.sum(), min(3, 3 * len(rows) / weights.sum()))
-    ).astype(int)
+    per_judge = max(draws / weights.sum(), min(3, 3 * len(rows) / weights.sum()))
+    copies = np.ceil(weights * per_judge).astype(int)
     index = np.repeat(np.arange(len(rows)), copies)
-    return count_tables(
-        likelihood.on(rows.take(index)).simulate(values, rng), weights[index] / copies[index], table
-    )
+    simulated = likelihood.on(rows.take(index)).simulate(values, rng)
+    return count_tables(simulated, weights[index] / copies[index], table)
 
 
 def standardize(observed: Array, expected: Array, table: str) -> Array:
@@ -90,12 +81,8 @@ def residuals(result: Fit, table: str = "pairwise") -> pd.DataFrame:
     """
     if table not in TABLES:
         raise ValueError(f"table must be one of {TABLES}, not {table!r}")
-    likelihood, values, rows, weights = (
-        result.likelihood,
-        result.values,
-        result.likelihood.rows,
-        result.weights,
-    )
+    likelihood, values, weights = result.likelihood, result.values, result.weights
+    rows = likelihood.rows
     if (marginal := _marginal(likelihood, values, table, limits.SORT_MARGINAL_ITEMS)) is not None:
         means, exact = [marginal.table * weights.sum()], marginal.n_draws == 0
     else:

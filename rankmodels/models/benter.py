@@ -68,7 +68,8 @@ class _Likelihood(PlainLikelihood):
         return self._stages(orders, group, values)[0]
 
     def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, ...]:
-        (worth, damping), (log_p, totals, strength) = values, self._stages(orders, group, values)
+        worth, damping = values
+        log_p, totals, strength = self._stages(orders, group, values)
         places, by_worth = np.argsort(orders, axis=1), np.zeros(orders.shape)
         by_damping = np.zeros((len(orders), max(len(worth) - 1, 1)))
         for place, total in enumerate(totals):
@@ -93,7 +94,9 @@ class _Likelihood(PlainLikelihood):
             raise FitError(f"Benter's model has no maximum, for the same reason: {error}") from None
 
     def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
-        (worth, damping), orders, judges = values, np.array(present), np.arange(len(present))
+        worth, damping = values
+        orders = np.array(present)
+        judges = np.arange(len(present))
         for place in range(orders.shape[1] - 1):
             strength = (worth ** damping[place])[orders[:, place:]]
             won = place + (rng.standard_exponential(strength.shape) / strength).argmin(axis=1)

@@ -7,14 +7,14 @@ from typing import ClassVar
 from rankmodels import distances
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Center, Concentration, Domain
+from rankmodels.distances.base import Distance
 from rankmodels.families.centered import CenteredLikelihood
-from rankmodels.families.exponential import Cycles, Exponential
 
 
 class _Likelihood(CenteredLikelihood):
     @cached_property
-    def family(self) -> Exponential:
-        return (Cycles if self.model.distance == "cayley" else Exponential)(self.model.distance)
+    def family(self) -> Distance:
+        return distances.BY_NAME[self.model.distance]
 
 
 class Mallows(RankDistribution):

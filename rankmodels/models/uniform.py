@@ -3,11 +3,11 @@
 import numpy as np
 
 from rankmodels._types import Array
-from rankmodels.core.completions import Estimate
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.likelihood import Marginal
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
+from rankmodels.orders.completions import Estimate
 
 
 class _Likelihood(PlainLikelihood):

@@ -13,6 +13,7 @@ from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
+from rankmodels.families.stages import KendallStages
 
 
 class _Weights(Concentrations):
@@ -45,6 +46,12 @@ def _swaps_above(m: int) -> Array:
     return np.minimum(v, np.maximum(k + 1 - j, 0)) * 1.0
 
 
+@lru_cache(16)
+def _log_allowed(m: int) -> Array:
+    """``[j, v]``: 0 if at least v items come after place j, and otherwise -∞."""
+    return np.where(np.add.outer(np.arange(m), np.arange(m)) < m, 0.0, -np.inf)
+
+
 class _Likelihood(PlainLikelihood):
     """The cheapest path brings up the centre's items in turn, each past v later ones."""
 
@@ -55,25 +62,23 @@ class _Likelihood(PlainLikelihood):
         return self.rows.is_complete
 
     def _stages(self, orders: Array, values: Values) -> tuple[Array, Array]:
-        """Each row's v by place, and the ``[place, v]`` log-probabilities."""
-        (center, drops), place = values, np.arange(orders.shape[1])
-        positions, is_later = np.argsort(orders, axis=1)[:, center], place[:, None] < place
-        passed = ((positions[:, :, None] > positions[:, None]) & is_later).sum(axis=2)
-        log_weight = -_swaps_above(len(place)) @ np.minimum(drops, 1e3)
-        log_weight[place[:, None] + place >= len(place)] = -np.inf
-        return passed, log_weight - np.log(np.exp(log_weight).sum(axis=1, keepdims=True))
+        """Each row's ``place · m + v`` for each place, and the ``[place, v]`` log-probabilities."""
+        center, drops = values
+        m = len(center)
+        passed = KendallStages().terms(np.argsort(center).astype(np.int16).take(orders))
+        log_weight = _log_allowed(m) - _swaps_above(m) @ np.minimum(drops, 1e3)
+        log_p = log_weight - np.logaddexp.reduce(log_weight, axis=1, keepdims=True)
+        return passed + np.arange(0, m * m, m), log_p
 
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
-        passed, log_p = self._stages(orders, values)
-        return log_p[np.arange(len(group)), passed].sum(axis=1)
+        cells, log_p = self._stages(orders, values)
+        return log_p.take(cells.T).sum(axis=0)
 
     def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, Array]:
-        (passed, log_p), swaps = self._stages(orders, values), _swaps_above(len(group))
-        cells, expected = (
-            (np.arange(len(group)), passed),
-            np.einsum("jv,jvk->k", np.exp(log_p), swaps),
-        )
-        return log_p[cells].sum(axis=1), expected - swaps[cells].sum(axis=1)
+        cells, log_p = self._stages(orders, values)
+        swaps = _swaps_above(len(group)).reshape(log_p.size, -1)
+        expected, observed = np.exp(log_p.ravel()) @ swaps, swaps.take(cells.T, axis=0).sum(axis=0)
+        return log_p.take(cells.T).sum(axis=0), expected - observed
 
     def mode(self, values: Values) -> Array:
         return values[0]

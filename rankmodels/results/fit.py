@@ -59,11 +59,8 @@ def fit(
         raise ValueError(f"method must be 'em' or 'mle', not {method!r}")
     if search not in ("full", "frequent") or (n_candidates is not None and search == "full"):
         raise ValueError("search must be 'full' or 'frequent', and n_candidates needs 'frequent'")
-    for name, count in {
-        "n_candidates": n_candidates,
-        "n_starts": n_starts,
-        "max_iter": max_iter,
-    }.items():
+    counts = {"n_candidates": n_candidates, "n_starts": n_starts, "max_iter": max_iter}
+    for name, count in counts.items():
         if count is not None:
             require_count(name, count)
     effort = Search("frequent" if search == "frequent" else "full", n_candidates)

@@ -245,9 +245,8 @@ class FitResult(Fit):
     def predict(self, data: Data) -> pd.DataFrame:
         """The posterior probability of each cluster for the judges of ``data``."""
         likelihood, data = tie_to_score(self.distribution, data)
-        impossible = np.isneginf(likelihood.log_prob(likelihood.parameters.fixed).log_p)[
-            data.inverse
-        ]
+        log_p = likelihood.log_prob(likelihood.parameters.fixed).log_p
+        impossible = np.isneginf(log_p[data.inverse])
         if impossible.any():
             raise ValueError(
                 f"row {data.index[impossible].tolist()[0]!r} has probability 0 in every cluster"

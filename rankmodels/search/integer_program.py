@@ -48,7 +48,8 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
             integer = True
         shuffled = np.random.default_rng(0).permutation(violated)
         new = shuffled[np.argsort(-excess[shuffled].round(2), kind="stable")[: 12 * m]]
-        active, sign = np.append(active, new), np.append(sign, np.where(total[new] > 1, 1.0, -1.0))
+        active = np.append(active, new)
+        sign = np.append(sign, np.where(total[new] > 1, 1.0, -1.0))
         if len(active) > limits.PROGRAM_CONSTRAINTS:
             break
         entries = (np.outer(sign, [1, 1, -1]).ravel(), triangles[active].ravel())

@@ -58,7 +58,8 @@ def higher_peak(
         if not live:
             break
         ts = live.pop(0)
-        scores, (left, right) = score(ts), _tangent_gaps(normalizer, ts)
+        scores = score(ts)
+        left, right = _tangent_gaps(normalizer, ts)
         if scores.max() > ceiling:
             return float(ts[scores.argmax()]), False
         alive = np.maximum(scores[:-1] + left, scores[1:] + right) > ceiling
@@ -71,7 +72,8 @@ def _tangent_gaps(normalizer: Callable[[Array], Array], ts: Array) -> tuple[Arra
     width = np.diff(ts)
     inner_left, inner_right = ts[:-1] + 0.49 * width, ts[:-1] + 0.51 * width
     values = normalizer(np.concatenate([ts, inner_left, inner_right]))
-    at_ends, (low, high) = values[: len(ts)], values[len(ts) :].reshape(2, -1)
+    at_ends = values[: len(ts)]
+    low, high = values[len(ts) :].reshape(2, -1)
     rise = (high - low) * 25.5
     return at_ends[:-1] - (high - rise), at_ends[1:] - (low + rise)
 

@@ -48,10 +48,8 @@ def sum_over_centers(problem: CenterProblem) -> CenterSum:
     total, m = _summed(problem), len(problem.center)
     if not problem.is_rugged or m <= limits.TABLE_ITEMS:
         return total
-    log_orders, gain = (
-        math.lgamma(m + 1),
-        problem.score(problem.center[None])[0] - problem.weights @ problem.rows.log_uniform,
-    )
+    log_orders = math.lgamma(m + 1)
+    gain = problem.score(problem.center[None])[0] - problem.weights @ problem.rows.log_uniform
     if gain + total.log_ratio > log_orders + limits.CLEAR_LEAD:
         return total
     method: Method = "exact" if total.method == "exact" else "bound"
@@ -116,15 +114,10 @@ def _by_particles(problem: CenterProblem) -> CenterSum | None:
     if 16 * sweep_ns < limits.SUM_NS and not problem.is_simulated:
         steps = particles.scored_steps(problem.score, by_swaps=False)
         return _summarize(_filter(steps, problem.center, problem.cost_ns))
-    estimates = (problem.is_simulated or problem.is_dear) and problem.can_estimate_gains(
-        problem.rows
-    )
-    gains = (
-        problem.move_gains(problem.rows, problem.center)
-        if estimates
-        else _scored_move_gains(problem)
-    )
-    if gains is None:
+    gains: Array | None
+    if (problem.is_simulated or problem.is_dear) and problem.can_estimate_gains(problem.rows):
+        gains = problem.move_gains(problem.rows, problem.center)
+    elif (gains := _scored_move_gains(problem)) is None:
         return None
     steps = particles.pair_steps(_pair_effects(gains, problem.center))
     return _reweighted(_filter(steps, problem.center, limits.ADDITIVE_STEP_NS), problem)

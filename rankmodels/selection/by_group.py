@@ -38,17 +38,6 @@ def fit_groups(model: RankDistribution, data: Data, by: Any, **options: Any) -> 
             continue
         estimates = result.to_frame().rename_axis("parameter").reset_index().to_dict("records")
         rows += [{**fit_figures(result), **estimate, **group} for estimate in estimates or [{}]]
-    figures = [
-        "nobs",
-        "parameter",
-        "estimate",
-        "std_err",
-        "lower",
-        "upper",
-        "center",
-        "llf",
-        "exact",
-        "proved_optimal",
-        "note",
-    ]
+    estimated = ["parameter", "estimate", "std_err", "lower", "upper"]
+    figures = ["nobs", *estimated, "center", "llf", "exact", "proved_optimal", "note"]
     return pd.DataFrame(rows, columns=[*names, *figures])

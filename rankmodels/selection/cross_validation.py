@@ -23,7 +23,8 @@ def cross_validate(
     ``data`` has the fit's answers, perhaps in another order. Covariates stay with the fit's rows.
     """
     rows, numbers = data.rows.with_attributes(None).distinct()
-    counts, rng = resampling.whole_counts(np.bincount(numbers, data.counts)), generator(seed)
+    counts = resampling.whole_counts(np.bincount(numbers, data.counts))
+    rng = generator(seed)
     require_count("cv", folds, 2, min(int(counts.sum()), 10**4))
     sizes = np.diff(np.linspace(0, counts.sum(), folds + 1).round().astype(np.int64))
     held_out, generators = resampling.deal(counts, sizes, rng), rng.spawn(folds)

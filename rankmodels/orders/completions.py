@@ -12,11 +12,11 @@ from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
 from rankmodels._threads import map_slices
 from rankmodels._types import Array
-from rankmodels.core import guides
-from rankmodels.core.guides import KENDALL, Guide
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.errors import FitError
+from rankmodels.orders import guides
+from rankmodels.orders.guides import Guide
 
 
 class Completions(NamedTuple):
@@ -122,15 +122,14 @@ def can_list(group: Group, finer: Group, cost_ns: float) -> bool:
 def plan(
     group: Group,
     finer: Group,
-    cost_ns: float | Callable[[Group], float],
-    guide: Guide = KENDALL,
+    cost: Callable[[Group], float],
+    guide: Guide,
     in_full: bool = False,
 ) -> Completions:
     """All completions into ``finer``, or else a sample for rows whose groups are in the centre's
     order. A tie that is drawn is drawn in full, so the sample's own pattern may be finer still.
     ``in_full`` asks for the largest sample, whatever it costs.
     """
-    cost = cost_ns if callable(cost_ns) else lambda _: cost_ns
     if can_list(group, finer, cost(finer)):
         return Completions(finer, listed(group, finer))
     whole = [tie for tie in groups.ties(group) if len({finer[at] for at in tie}) == 1]
@@ -267,9 +266,8 @@ def sum_over(
             terms = np.einsum("rc,rck->rk", posterior, terms.reshape(*posterior.shape, -1))
         return Sums(add_up(log_p, plan), terms)
 
-    least_ns = (
-        limits.LONGEST_SLICE_NS * k / limits.COMPLETED_CELLS
-    )  # so that a slice fits in memory
+    # A slice must also fit in memory.
+    least_ns = limits.LONGEST_SLICE_NS * k / limits.COMPLETED_CELLS
     parts = map_slices(work, len(orders), n_listed * max(cost_ns, least_ns))
     if len(parts) == 1:
         return parts[0]

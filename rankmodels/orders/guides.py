@@ -6,7 +6,6 @@ do not depend on the parameters, every sum over them is smooth.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -15,11 +14,10 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
-from rankmodels.core.chains import advance, mixing_steps
 from rankmodels.data.rows import distinct_rows
-from rankmodels.distances import kendall
 from rankmodels.errors import FitError
 from rankmodels.limits import LARGE
+from rankmodels.orders.chains import advance, mixing_steps
 
 EXACT_MODELS = (
     "Mallows(distance='footrule') is exact for every kind of row, and Mallows() and PlackettLuce() "
@@ -28,7 +26,7 @@ EXACT_MODELS = (
 
 
 class Guide(ABC):
-    """Distributions of orders about 0, 1, 2, ..., at limits.GUIDE_LEVELS concentrations. Guides are hashable."""
+    """Hashable distributions of orders about 0, 1, 2, ..., at each level of concentration."""
 
     @abstractmethod
     def log_density(self, orders: Array, level: int) -> Array:
@@ -43,22 +41,6 @@ class Guide(ABC):
 def concentrations(scale: float) -> Array:
     """The t of each level, where ``scale`` is a moderate one."""
     return np.append(0.0, np.geomspace(scale / 50, LARGE, limits.GUIDE_LEVELS - 1))
-
-
-@dataclass(frozen=True)
-class KendallGuide(Guide):
-    """For a model whose own law on fewer items is dear or unknown."""
-
-    def log_density(self, orders: Array, level: int) -> Array:
-        k = orders.shape[1]
-        theta = concentrations(kendall.scale(k))[level : level + 1]
-        return -theta * kendall.measure(orders) - kendall.log_normalizer(k, theta)
-
-    def draw_at(self, k: int, level: int, n: int, rng: np.random.Generator) -> Array:
-        return kendall.draw(k, concentrations(kendall.scale(k))[level], n, rng)
-
-
-KENDALL = KendallGuide()
 
 
 class Sample(NamedTuple):
@@ -92,10 +74,8 @@ def _ladder(guide: Guide, k: int) -> tuple[Array, Array]:
 
 
 def _next_rung(guide: Guide, orders: Array, level: int) -> int:
-    here, last = (
-        guide.log_density(orders, level),
-        min(level + limits.WIDEST_STRIDE, limits.GUIDE_LEVELS - 1),
-    )
+    here = guide.log_density(orders, level)
+    last = min(level + limits.WIDEST_STRIDE, limits.GUIDE_LEVELS - 1)
     for above in range(level + 1, last):
         if np.mean((guide.log_density(orders, above) - here) ** 2) > limits.RUNG_GAP**2:
             return above
@@ -118,7 +98,7 @@ def sample(guide: Guide, sizes: tuple[int, ...], n: int) -> Sample:
     for number, k in enumerate(sizes):
         own_levels, pool = _ladder(guide, k)
         rungs = np.abs(own_levels - levels[:, None]).argmin(axis=1)
-        # Draw i is in replicate i % limits.REPLICATES. Rungs and ties that share a pool start apart.
+        # Draw i is in replicate i % REPLICATES. Rungs and ties that share a pool start apart.
         turn = sizes[:number].count(k) + 7 * np.arange(len(levels))[:, None]
         chosen = (
             np.arange(each) + limits.REPLICATES * turn * (each // limits.REPLICATES | 1)

@@ -4,24 +4,39 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rankmodels._kernels.permutations import all_orders
-from rankmodels._kernels.streams import row_seeds
+from rankmodels._kernels.streams import draw_seeds, row_seeds
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
-from rankmodels.core import completions
-from rankmodels.core.chains import draw_from
-from rankmodels.core.completions import Completions, Sums
-from rankmodels.core.guides import Guide, concentrations
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows, distinct_rows
 from rankmodels.limits import LARGE
+from rankmodels.orders import completions
+from rankmodels.orders.chains import draw_from
+from rankmodels.orders.completions import Completions, Sums
+from rankmodels.orders.guides import Guide, concentrations
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.problem import AdditiveScore
+
+
+def draw_with(
+    sampler: Callable[..., Array],
+    n: int,
+    rng: np.random.Generator,
+    cost_ns: float,
+    *shared: Any,
+    per_draw: Array | None = None,
+) -> Array:
+    """Run a sampling kernel, which takes one seed per draw, on threads."""
+    seeds, own = draw_seeds(rng, n), [] if per_draw is None else [per_draw]
+    return map_rows(lambda part: sampler(seeds[part], *shared, *(a[part] for a in own)), n, cost_ns)
 
 
 class Family(Guide):
@@ -31,8 +46,12 @@ class Family(Guide):
     of pairs on which the judge is wrong, whether compared or not, and t is the logit of p. The
     form gives one EM step and one proof of the best centre for all of them.
 
-    Families are frozen dataclasses, so tables can be cached for each.
+    Families are immutable and hashable, so tables can be cached for each.
     """
+
+    # As for a `CenterProblem`.
+    by_swaps: ClassVar[bool] = False
+    is_rugged: ClassVar[bool] = False
 
     @abstractmethod
     def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
@@ -50,14 +69,6 @@ class Family(Guide):
         """The coarsest refinement of a pattern for which there is a formula."""
         return groups.untied(len(group))
 
-    def swaps_help(self) -> bool:
-        """Whether a search should try swapping distant items even when that is dear."""
-        return False
-
-    def is_rugged(self) -> bool:
-        """Whether a short step of the centre may change the likelihood as much as a long one."""
-        return False
-
     def scale(self, k: int) -> float:
         """The size of a moderate t."""
         return 1.0
@@ -67,6 +78,7 @@ class Family(Guide):
         return 1e-6 * (self.scale(k) + abs(t))
 
     def normalizer_error(self, k: int, t: float) -> float:
+        """The likely error of `log_normalizer`, where it is an approximation."""
         return 0.0
 
     def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array | None:
@@ -77,11 +89,13 @@ class Family(Guide):
         return None
 
     def additive_score(self, rows: Rows, weights: Array, t: float) -> AdditiveScore | None:
+        """The log-likelihood of centres as a sum over their places, if it is one for these rows."""
         return None
 
     def listed_gains(
         self, rows: Rows, weights: Array, center: Array, t: float
     ) -> list[Array] | None:
+        """The gains on ``center`` of all the centres that matter, if there is a quick way."""
         return None
 
     def t_is_separable(self, rows: Rows) -> bool:
@@ -212,11 +226,8 @@ class Family(Guide):
         current = mean(t)
         if abs(slope) <= 1e-8 * abs(current):
             return t
-        target, near, reach = (
-            current - slope,
-            t,
-            (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1),
-        )
+        target, near = current - slope, t
+        reach = (self.scale(m) + t) * min(2 * abs(slope) / max(current, 1e-300), 1)
         while True:
             far = min(max(t + math.copysign(reach, slope), 0.0), LARGE)
             if (mean(far) - target) * np.sign(slope) <= 0:

@@ -1,0 +1,1 @@
+"""Distributions over orders of item numbers, and the sum over a row's completions."""
