@@ -32,15 +32,18 @@ CASES = [
 
 
 def seconds(m: int, n: int, spread: float, kept: int) -> float:
-    scores = np.linspace(-spread, spread, m) + np.random.default_rng(m).gumbel(size=(n, m))
-    data = rm.Rankings.from_scores(pd.DataFrame(scores)).truncate(kept)
-    times: list[float] = []
-    # The first call of a size may compile.
-    while len(times) < 2 or (sum(times[1:]) < 1 and len(times) < 6):
+    """Each call has new data, so that none finds its simulations in a cache."""
+    rng = np.random.default_rng(m)
+
+    def timed(n_judges: int) -> float:
+        scores = np.linspace(-spread, spread, m) + rng.gumbel(size=(n_judges, m))
+        data = rm.Rankings.from_scores(pd.DataFrame(scores)).truncate(kept)
         began = time.perf_counter()
         rm.compare(data, MODELS)
-        times.append(time.perf_counter() - began)
-    return min(times)
+        return time.perf_counter() - began
+
+    timed(n if m < 20 else 8)  # it may compile
+    return float(np.mean([timed(n) for _ in range(3 if m < 20 else 1)]))
 
 
 def in_checkout(folder: Path, case: int) -> float:

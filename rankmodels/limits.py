@@ -133,6 +133,8 @@ SUM_NS = 5e7
 LONGEST_SUM_NS = 1e10
 SUM_PARTICLES = 256
 ADDITIVE_STEP_NS = 15.0
+# A simulated score takes a second, and each island needs one.
+SIMULATED_ISLANDS = 4
 # Most particles near a sharp peak are equal, and are scored once.
 DISTINCT_SHARE = 0.25
 # Losses in log-likelihood at which these stop mattering: distant peaks, a move, all 10! centres.

@@ -166,6 +166,8 @@ def _pair_effects(move_gains: Array, center: Array) -> Array:
 
 def _reweighted(drawn: particles.Particles, problem: CenterProblem) -> CenterSum:
     """Importance sampling: some of the centres drawn under a likeness, given their true scores."""
+    if problem.is_simulated:
+        drawn = particles.Particles(*(field[: limits.SIMULATED_ISLANDS] for field in drawn))
     n_islands, n_drawn, m = drawn.centers.shape
     fewest = 1 if problem.is_simulated else 4
     n = int(np.clip(limits.SUM_NS / n_islands / problem.cost_ns, fewest, n_drawn))
