@@ -109,11 +109,10 @@ def real_data(preflib: Path | None) -> None:
     if preflib is not None:
         dublin = rm.read_preflib(preflib / "00001-00000002.soi", missing="below")
         show("exact ISR, Dublin West", f"{seconds(lambda: fit(rm.ISR(), dublin)):.1f} s")
-        times = rm.choose_clusters(rm.PlackettLuce(), dublin, range(1, 7))["time"]
-        show(
-            "1 to 6 Plackett-Luce clusters, Dublin West",
-            " + ".join(f"{t:.1f}" for t in times) + " s",
-        )
+        for model, most in ((rm.PlackettLuce(), 6), (rm.Benter(), 3)):
+            times = rm.choose_clusters(model, dublin, range(1, most + 1))["time"]
+            figures = " + ".join(f"{t:.1f}" for t in times)
+            show(f"1 to {most} {model.name} clusters, Dublin West", f"{figures} s")
 
 
 if __name__ == "__main__":
