@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,9 @@ def test_the_manuals_own_model(tmp_path):
     names = {}
     render(ROOT / "docs/extending.md", tmp_path, names)
     result, careful = names["result"], names["Careful"]
-    assert result.distribution.center[:4] == tuple("abcd")
+    # The best item left for one of the first two places is always a or b, so the rest tie.
+    assert sorted(result.tied_centers) == [("a", "b", *rest) for rest in permutations("cde")]
+    assert result.distribution.center in result.tied_centers
     assert abs(result.params["care"] - 0.6) < 3 * result.bse["care"]
     assert (
         rm.fit(rm.Mixture([careful(), rm.Uniform()]), result.data, n_starts=2, warn=False).llf
