@@ -10,6 +10,7 @@ exact likelihood, and "gain" is our log-likelihood less that.
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,57 +102,54 @@ def permallows(truth: Any, estimation: str, target: float) -> Job:
     return Job(name, "PerMallows", target, ours, in_r(code, ranks), rescore)
 
 
+def in_rankdist(ranks: pd.DataFrame, k: int, control: str, start: str) -> Callable[[], Any]:
+    """k clusters, whose parameters each begin at the R expression ``start``."""
+    code = f"""{{
+        library(rankdist); p <- ncol(x)
+        rows <- new("RankData", ranking = x[, -p], count = x[, p])
+        start <- new("RankInit", param.init = rep(list({start}), {k}), clu = {k}L,
+            modal_ranking.init = lapply(1:{k}, function(i) x[i, -p]), p.init = rep(1 / {k}, {k}))
+        suppressMessages(RankDistanceModel(rows, start, new("RankControl{control}")))
+    }}"""
+    return in_r(code, ranks.value_counts().reset_index())
+
+
+def rankdist_llf(component: Callable[[Any, Any], Any], data: Any, found: Any) -> float:
+    each = zip(found.rx2("modal_ranking.est"), found.rx2("param.est"), strict=True)
+    components = [component(ordering(mu, data.items), np.array(theta)) for mu, theta in each]
+    shares = np.array(found.rx2("p"))
+    return rm.Mixture(components, proportions=shares / shares.sum()).logpmf(data).sum()
+
+
 def rankdist(k: int, target: float) -> Job:
     rng = np.random.default_rng(2)
     parts = [rm.Mallows(rng.permutation(ITEMS), 0.5) for _ in range(k)]
     ranks = rm.Mixture(parts, proportions=[1 / k] * k).sample(5000, rng).to_ranks()[ITEMS]
-    code = f"""{{
-        library(rankdist); p <- ncol(x)
-        rows <- new("RankData", ranking = x[, -p], count = x[, p])
-        start <- new("RankInit", param.init = rep(list(0.5), {k}), clu = {k}L,
-            modal_ranking.init = lapply(1:{k}, function(i) x[i, -p]), p.init = rep(1 / {k}, {k}))
-        suppressMessages(RankDistanceModel(rows, start, new("RankControlKendall")))
-    }}"""
-
-    def rescore(found: Any) -> float:
-        each = zip(found.rx2("modal_ranking.est"), found.rx2("param.est"), strict=True)
-        components = [rm.Mallows(ordering(center, ITEMS), theta[0]) for center, theta in each]
-        shares = np.array(found.rx2("p"))
-        model = rm.Mixture(components, proportions=shares / shares.sum())
-        return model.logpmf(rm.Rankings.from_ranks(ranks)).sum()
 
     def ours() -> rm.FitResult:
         model = rm.Mallows() if k == 1 else rm.Mixture(rm.Mallows(), k)
         return rm.fit(model, rm.Rankings.from_ranks(ranks))
 
-    theirs = in_r(code, ranks.value_counts().reset_index())
+    def component(center: Any, theta: Any) -> rm.Mallows:
+        return rm.Mallows(center, theta[0])
+
+    theirs = in_rankdist(ranks, k, "Kendall", "0.5")
+    rescore = partial(rankdist_llf, component, rm.Rankings.from_ranks(ranks))
     return Job(f"{k} Kendall clusters, 10 × 5,000", "rankdist", target, ours, theirs, rescore)
 
 
 def weighted_kendall(k: int, target: float) -> Job:
     data = rm.datasets.load("APA")
-    code = f"""{{
-        library(rankdist); p <- ncol(x)
-        rows <- new("RankData", ranking = x[, -p], count = x[, p])
-        start <- new("RankInit", param.init = rep(list(rep(0.1, p - 2)), {k}), clu = {k}L,
-            modal_ranking.init = lapply(1:{k}, function(i) x[i, -p]), p.init = rep(1 / {k}, {k}))
-        suppressMessages(RankDistanceModel(rows, start, new("RankControlWeightedKendall")))
-    }}"""
-
-    def rescore(found: Any) -> float:
-        each = zip(found.rx2("modal_ranking.est"), found.rx2("param.est"), strict=True)
-        components = [
-            rm.WeightedKendall(ordering(center, data.items), np.cumsum(np.array(drops)[::-1])[::-1])
-            for center, drops in each
-        ]
-        shares = np.array(found.rx2("p"))
-        return rm.Mixture(components, proportions=shares / shares.sum()).logpmf(data).sum()
 
     def ours() -> rm.FitResult:
         model = rm.WeightedKendall() if k == 1 else rm.Mixture(rm.WeightedKendall(), k)
         return rm.fit(model, data.take(np.arange(len(data))))
 
-    theirs = in_r(code, data.to_ranks().value_counts().reset_index())
+    def component(center: Any, drops: Any) -> rm.WeightedKendall:
+        return rm.WeightedKendall(center, np.cumsum(drops[::-1])[::-1])
+
+    theirs = in_rankdist(data.to_ranks(), k, "WeightedKendall", "rep(0.1, p - 2)")
+    rescore = partial(rankdist_llf, component, data)
     return Job(f"{k} weighted Kendall clusters, APA", "rankdist", target, ours, theirs, rescore)
 
 

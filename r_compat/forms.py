@@ -10,7 +10,7 @@ from r_compat import frames
 from r_compat.values import RValue, numbers, text
 from rankmodels import MultiRankings, Rankings
 from rankmodels.data import exports
-from rankmodels.data.observations import Data
+from rankmodels.data.observations import Data, by_question
 
 MAX_CELLS = 10**8
 _WEIGHT = ".weight"
@@ -52,7 +52,7 @@ def _ranks(data: Rankings, missing: str) -> pd.DataFrame:
 def rankcluster_ranks(data: Data) -> pd.DataFrame:
     """The questions side by side, with 0 for an unknown position, a row for each judge."""
     tables = []
-    parts = [data] if isinstance(data, Rankings) else [data[question] for question in data]
+    parts = by_question(data).values()
     codes = data.rows.codes if isinstance(data, MultiRankings) else np.zeros((1, len(data.rows)))
     for part, answered in zip(parts, codes[:, data.inverse] >= 0, strict=True):
         _refuse(part, "Rankcluster", "absent items")

@@ -9,6 +9,7 @@ import rankmodels as rm
 from r_compat.forms import features
 from rankmodels._types import Array
 from rankmodels.data import exports
+from rankmodels.data.observations import by_question
 from rankmodels.models.composite import Composite
 
 EXACT = 1e-10
@@ -29,9 +30,7 @@ class Subject:
     def __init__(self, result: rm.FitResult) -> None:
         self.result, data = result, result.data
         self.data, self.several = data, isinstance(data, rm.MultiRankings)
-        self.questions = (
-            {None: data} if isinstance(data, rm.Rankings) else {q: data[q] for q in data}
-        )
+        self.questions = by_question(data)
         # grid[component][question] is a plain model with its parameters set.
         self.grid = [
             [cast(Composite, component)[q] if self.several else component for q in self.questions]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rankmodels._types import Array, Labels
 from rankmodels.core.distribution import RankDistribution, tie
 from rankmodels.data.multi import MultiRankings
-from rankmodels.data.observations import Data
+from rankmodels.data.observations import Data, by_question
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.tables import label_index
 from rankmodels.models.composite import Composite
@@ -51,7 +51,9 @@ def check_distribution(
         data = Mixture(sources, proportions=[0.8, 0.2]).sample(150, generator)
     fits, failures = _Fits(model, data, generator), []
     distribution = fit(model, data, warn=False).distribution
-    judges = [_Judges(distribution, key, part, generator) for key, part in _questions(data).items()]
+    judges = [
+        _Judges(distribution, key, part, generator) for key, part in by_question(data).items()
+    ]
     checks: dict[str, list[_Judges] | list[_Fits]] = {
         "sums_to_one": judges,
         "sampler": judges,
@@ -77,10 +79,6 @@ def _require_few(items: Labels | range) -> None:
 
 def _close(actual: ArrayLike, expected: ArrayLike, tolerance: float) -> None:
     np.testing.assert_allclose(np.array(actual, float), np.array(expected, float), 0, tolerance)
-
-
-def _questions(data: Data) -> dict[Hashable, Rankings]:
-    return {None: data} if isinstance(data, Rankings) else {key: data[key] for key in data}
 
 
 class _Judges:
@@ -115,7 +113,7 @@ class _Judges:
         from scipy.stats import chi2
 
         drawn = (
-            _questions(self.model.sample(_DRAWS, self.rng))[None]
+            by_question(self.model.sample(_DRAWS, self.rng))[None]
             .to_ranks()[list(self.items)]
             .value_counts()
         )
@@ -166,7 +164,7 @@ class _Fits:
     ) -> Data:
         """The data with each question's table of ranks changed."""
         parts = {}
-        for key, part in _questions(self.data).items():
+        for key, part in by_question(self.data).items():
             ranks = change(part.to_ranks())
             counts = (part.weights if weights is None else weights).loc[ranks.index].to_numpy()
             rebuilt = Rankings.from_ranks(ranks, missing=part.missing or "below", weights=counts)

@@ -15,7 +15,7 @@ from rankmodels._types import Array, Labels
 BELOW, ABSENT, UNKNOWN, OVERVOTE = np.inf, -1.0, -2.0, -3.0
 GAPS = {"below": BELOW, "absent": ABSENT, "unknown": UNKNOWN}
 _MEANINGS = {**GAPS, "blank": np.nan, "overvote": OVERVOTE}
-_NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"})
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"})
 _ORDINAL_WORDS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
 thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
 ORDINALS = {word: rank for rank, word in enumerate(_ORDINAL_WORDS.split(), 1)}
@@ -112,7 +112,7 @@ def number(cell: Any) -> float | None:
     """A cell's number, NaN for a blank, None for anything else."""
     if isinstance(cell, bool | np.bool_):
         return None
-    if isinstance(cell, str) and cell.strip().casefold() in _NOT_AVAILABLE:
+    if isinstance(cell, str) and cell.strip().casefold() in NOT_AVAILABLE:
         return np.nan
     try:
         return float(cell)

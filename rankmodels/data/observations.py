@@ -25,6 +25,11 @@ def require_rankings(data: object) -> Data:
     return data
 
 
+def by_question(data: Data) -> dict[Hashable, Rankings]:
+    """Each question's rankings. A lone question has the key None."""
+    return {None: data} if isinstance(data, Rankings) else {key: data[key] for key in data}
+
+
 def one_answer(items: Items) -> Observations:
     """A complete row, for a model that is asked about its distribution and not about data."""
     if not isinstance(items, dict):

@@ -13,19 +13,7 @@ from rankmodels.io.grid import ERROR_CELL
 from rankmodels.io.headers import Table
 
 _SEPARATORS = (">", ";", "|", ",")
-_BLANK_WORDS = {
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "<na>",
-    "null",
-    "none",
-    "–",
-    "—",
-    "0",
-    "skipped",
-}
+_BLANK_WORDS = cells.NOT_AVAILABLE | {"–", "—", "0", "skipped"}
 _NO_VALUE = ["NA", "N/A", "#N/A", ERROR_CELL]
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _JOINER = re.compile(r" ?[|;,/=>+&] ?")

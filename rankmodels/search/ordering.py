@@ -17,6 +17,12 @@ def subset_members(m: int) -> Array:
     return (np.arange(1 << m)[:, None] >> np.arange(m)) & 1
 
 
+def half_sums(table: Array) -> tuple[Array, Array, int]:
+    """The rows' sums over each subset of the first ``half`` rows and of the rest; and ``half``."""
+    m, half = len(table), len(table) // 2
+    return subset_members(half) @ table[:half], subset_members(m - half) @ table[half:], half
+
+
 def best_by_stages(cost: Array, tolerance: float) -> Optimum:
     """The orderings of least cost, if putting a first among the set S costs ``cost[S, a]``."""
     m = cost.shape[1]
@@ -70,9 +76,7 @@ def best_linear_order(wins: Array) -> Optimum:
 def _solve_component(wins: Array, tolerance: float) -> Optimum:
     m = len(wins)
     if m <= limits.RECURSION_ITEMS:
-        half = m // 2
-        low, high = subset_members(half) @ wins[:half], subset_members(m - half) @ wins[half:]
-        return Optimum(cheapest_orders(low, high, half, tolerance, MAX_TIES), True)
+        return Optimum(cheapest_orders(*half_sums(wins), tolerance, MAX_TIES), True)
     good = good_linear_order(wins, kicks=min(20 * m, int(limits.KICK_STEPS / (8 * m * m))))
     best, proved = prove_linear_order(wins - wins.T, good)
     return Optimum(_neighbour_ties(best, wins, tolerance), proved)

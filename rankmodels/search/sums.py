@@ -12,7 +12,7 @@ from rankmodels._types import Array
 from rankmodels.data.rows import distinct_rows
 from rankmodels.search import particles
 from rankmodels.search.local import apply_moves
-from rankmodels.search.ordering import subset_members
+from rankmodels.search.ordering import half_sums
 from rankmodels.search.problem import AdditiveScore, CenterProblem
 
 Method = Literal["exact", "estimated", "bound"]
@@ -74,9 +74,9 @@ def _summed(problem: CenterProblem) -> CenterSum:
 
 
 def _by_recursion(score: AdditiveScore, center: Array) -> CenterSum:
-    m, half = len(center), len(center) // 2
+    m = len(center)
     pairs, cells = (np.zeros((m, m)) if t is None else t.T for t in (score.pairs, score.cells))
-    low, high = subset_members(half) @ pairs[:half], subset_members(m - half) @ pairs[half:]
+    low, high, half = half_sums(pairs)
     stages = np.ones(m) if score.stages is None else score.stages
     best, log_sum, shortfall = sum_orderings(low, high, half, stages, np.ascontiguousarray(cells))
     missed = max(best - score(center[None])[0], 0.0)
