@@ -126,6 +126,8 @@ SWEEP_NS = 1.5e9
 RESTART_NS = 1.2e8
 CLIMB_NS = 3e8
 STAGES_SWEEP_NS = 2e7
+# A θ for each place: the time to fit one, and Hamming's sweeps for many centres and for one.
+STAGE_FIT_NS, HAMMING_SWEEPS = 300.0, (4, 50)
 # It takes the best of a batch of moves, and ends after so many failures or returns to one optimum.
 BATCH_NS = 4e6
 QUICK_MOVES = 4

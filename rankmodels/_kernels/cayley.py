@@ -35,8 +35,9 @@ def transpositions_by_rank(relative: Array) -> Array:
 
 
 @kernel
-def open_paths(relative: Array, free: Array) -> tuple[Array, Array]:
-    """With the ``free`` positions cut out, a row is closed cycles and open paths.
+def open_paths(relative: Array, free_by_row: Array) -> tuple[Array, Array]:
+    """With its free positions cut out, a row is closed cycles and open paths. The rows take the
+    masks ``free_by_row`` in turn.
 
     Returns, by rank: 1 if it is not the largest of its cycle or path; and for the largest of a
     path, how many paths have a larger one, any of which it may yet join.
@@ -45,6 +46,7 @@ def open_paths(relative: Array, free: Array) -> tuple[Array, Array]:
     settled, later = np.ones((n, k), np.int16), np.zeros((n, k), np.int16)
     seen, leads_path = np.empty(k, np.bool_), np.empty(k, np.bool_)
     for row in range(n):
+        free = free_by_row[row % len(free_by_row)]
         for i in range(k):
             seen[i], leads_path[i] = False, False
         for is_path in (True, False):

@@ -2,7 +2,8 @@
 
 ``expansions[v, order, block, lane]`` holds the value and two derivatives for dispersion v, which
 belongs to the cluster ``cluster[v]``. The variables are the dispersions' offsets, and then a logit
-for each cluster's share. Judges lie in lanes, padded with weight 0.
+for each cluster's share. Judges lie in lanes, padded with weight 0. ``shares[0, cluster]`` are the
+judges' memberships, and ``shares[1, cluster]`` their logs, which stay right where those underflow.
 """
 
 import numpy as np
@@ -26,11 +27,11 @@ def _evaluate(
     expansions: Array, cluster: Array, weights: Array, at: Array, shares: Array, sums: Array
 ) -> float:
     """The objective. ``sums`` gets minus the Hessian, the gradient and a scale for each variable."""
-    n_offsets, n_blocks, size, k = len(expansions), len(weights), len(at), len(shares)
+    n_offsets, n_blocks, size, k = len(expansions), len(weights), len(at), shares.shape[1]
     flat, shares_out = expansions.reshape((-1, LANES)), shares.reshape((-1, LANES))
     logits = at[n_offsets:] - at[n_offsets:].max()
     logits -= np.log(np.exp(logits).sum())
-    logs = lane_array(k)
+    logs, odds = lane_array(k), lane_array(k)
     slopes, pulls, totals = lane_array(size), lane_array(size), lane_array(size * (size + 3) + 1)
     slopes[:], totals[:] = 1.0, 0.0
     gradient, bends, objective = size * size, size * (size + 1), size * (size + 3)
@@ -48,15 +49,16 @@ def _evaluate(
         for j in range(1, k):
             top = larger(top, load(logs, j))
         for j in range(k):
-            store(logs, j, quick_exp(load(logs, j) - top))
-            mass += load(logs, j)
-        store(totals, objective, load(totals, objective) + weight * (top + quick_log(mass)))
-        scale = splat(1.0) / mass
+            store(odds, j, quick_exp(load(logs, j) - top))
+            mass += load(odds, j)
+        log_p, scale = top + quick_log(mass), splat(1.0) / mass
+        store(totals, objective, load(totals, objective) + weight * log_p)
         for j in range(k):
-            store(shares_out, j * n_blocks + block, load(logs, j) * scale)
-            store(logs, j, larger(load(logs, j) * scale, splat(1e-100)))  # tinier products are slow
+            store(shares_out, j * n_blocks + block, load(odds, j) * scale)
+            store(shares_out, (k + j) * n_blocks + block, load(logs, j) - log_p)
+            store(odds, j, larger(load(odds, j) * scale, splat(1e-100)))  # tinier products are slow
         for v in range(size):
-            share = load(logs, cluster[v])
+            share = load(odds, cluster[v])
             store(pulls, v, share * load(slopes, v))
             pull = weight * load(pulls, v)
             store(totals, gradient + v, load(totals, gradient + v) + pull)
@@ -120,7 +122,7 @@ def maximize_expansions(
 ) -> float:
     """Move ``at`` uphill within ``bounds`` by Marquardt's method, until a step gains under ``slack``.
 
-    Returns the objective, and writes each judge's ``[cluster, block, lane]`` shares.
+    Returns the objective, and writes the shares.
     """
     size, damping = len(at), 1e-3
     sums, tried = np.empty((size + 2, size)), np.empty((size + 2, size))
@@ -152,18 +154,51 @@ def maximize_expansions(
 
 
 @kernel
+def parabola_sums(expansions: Array, offsets: Array) -> Array:
+    """``[block, lane]``: the log-probabilities that these dispersions' parabolas give together."""
+    n_blocks, flat = expansions.shape[2], expansions.reshape((-1, LANES))
+    sums = np.zeros((n_blocks, LANES))
+    for v in range(len(expansions)):
+        for block in range(n_blocks):
+            first, offset = 3 * v * n_blocks + block, splat(offsets[v])
+            turn = splat(0.5) * offset * load(flat, first + 2 * n_blocks)
+            value = load(flat, first) + offset * (load(flat, first + n_blocks) + turn)
+            store(sums, block, load(sums, block) + value)
+    return sums
+
+
+@kernel
+def parabola_bends(
+    expansions: Array, offsets: Array, units: Array, shares: Array, weights: Array
+) -> tuple[float, float, float]:
+    """How much these parabolas have bent for a cluster's judges; the same, times each offset in its
+    unit, which gauges their error; and the longest of those offsets.
+    """
+    total, error, longest, totals = 0.0, 0.0, 0.0, lane_array(1)
+    for v in range(len(expansions)):
+        curvature = splat(0.0)
+        for block in range(len(weights)):
+            own = load(expansions[v, 2], block) * load(shares, block) * load(weights, block)
+            curvature += larger(own, splat(0.0) - own)
+        store(totals, 0, curvature)
+        bend, distance = offsets[v] ** 2 * totals.sum(), abs(offsets[v]) / units[v]
+        total, error, longest = total + bend, error + bend * distance, max(longest, distance)
+    return total, error, longest
+
+
+@kernel
 def cluster_gains(shares: Array, own: int, old: Array, new: Array, weights: Array) -> Array:
     """The mixture's gain if one cluster's log-probabilities went from ``old`` to each of ``new``."""
-    n_blocks, totals = len(weights), lane_array(len(new))
+    k, n_blocks, totals = shares.shape[1], len(weights), lane_array(len(new))
     others, mine, padded = lane_array(n_blocks), lane_array(n_blocks), lane_array(n_blocks)
     by_cluster, unpadded = shares.reshape((-1, LANES)), padded.reshape(-1)
     for block in range(n_blocks):
-        rest, share = splat(1e-300), load(by_cluster, own * n_blocks + block)
-        for j in range(len(shares)):
+        rest = splat(1e-300)
+        for j in range(k):
             if j != own:
                 rest += load(by_cluster, j * n_blocks + block)
-        store(others, block, rest / (rest + share))
-        store(mine, block, quick_log(share / (rest + share)) - load(old, block))
+        store(others, block, rest)
+        store(mine, block, load(by_cluster, (k + own) * n_blocks + block) - load(old, block))
         store(padded, block, load(old, block))
     for change in range(len(new)):
         total, log_p = splat(0.0), new[change]
@@ -175,3 +210,33 @@ def cluster_gains(shares: Array, own: int, old: Array, new: Array, weights: Arra
             total += load(weights, block) * quick_log(load(others, block) + share)
         store(totals, change, total)
     return totals.sum(axis=1)
+
+
+@kernel
+def shift_cluster(shares: Array, own: int, change: Array) -> None:
+    """Update the shares after one cluster's log-probabilities have changed by this much."""
+    k, n_blocks, flat = shares.shape[1], len(change), shares.reshape((-1, LANES))
+    for block in range(n_blocks):
+        logs = k * n_blocks + block
+        top = load(flat, logs + own * n_blocks) + load(change, block)
+        store(flat, logs + own * n_blocks, top)
+        for j in range(k):
+            top = larger(top, load(flat, logs + j * n_blocks))
+        mass = splat(0.0)
+        for j in range(k):
+            mass += quick_exp(load(flat, logs + j * n_blocks) - top)
+        log_p = top + quick_log(mass)
+        for j in range(k):
+            log_share = load(flat, logs + j * n_blocks) - log_p
+            store(flat, logs + j * n_blocks, log_share)
+            store(flat, j * n_blocks + block, quick_exp(log_share))
+
+
+@kernel
+def relative_shift(now: Array, before: Array, weights: Array) -> float:
+    """The weight of the judges who have joined or left a cluster, over that of its judges now."""
+    shift, total = 0.0, 1e-300
+    for judge in range(len(now)):
+        shift += weights[judge] * abs(now[judge] - before[judge])
+        total += weights[judge] * now[judge]
+    return shift / total

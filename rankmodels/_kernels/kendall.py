@@ -34,6 +34,26 @@ def inversions_by_rank(relative: Array, group: Array) -> Array:
 
 
 @kernel
+def inversion_ranges(relative: Array, groups: Array) -> tuple[Array, Array]:
+    """`inversions_by_rank`, and how many more the orders within blocks can add to each.
+
+    The rows take the patterns ``groups`` in turn.
+    """
+    least, spare = np.empty(relative.shape, np.int16), np.empty(relative.shape, np.int16)
+    k = relative.shape[1]
+    block, n_later = np.empty(k, np.uint16), np.empty(k, np.int16)
+    for row in range(len(relative)):
+        pattern = row % len(groups)
+        _ahead_by_rank(relative, groups, row, pattern, least[row])
+        for j in range(k):
+            block[np.uint16(relative[row, j])], n_later[j] = groups[pattern, j], 0
+        for rank in range(k - 1, -1, -1):
+            spare[row, rank] = n_later[block[rank]]
+            n_later[block[rank]] += 1
+    return least, spare
+
+
+@kernel
 def inversions_between(relative: Array, groups: Array) -> Array:
     """Each row's inversions between blocks. The rows take the patterns ``groups`` in turn."""
     out, stages = np.empty(len(relative), np.int64), np.empty(relative.shape[1], np.int16)

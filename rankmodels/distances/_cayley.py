@@ -81,7 +81,10 @@ def simulate_ties(relative: Array, group: Group, theta: Array) -> list[Array]:
 
     def work(part: slice) -> Array:
         rows, own = relative[part], np.broadcast_to(theta, relative.shape)[part].copy()
-        settled, draws = kernels.open_paths(rows, free)[0], limits.CAYLEY_JOININGS // REPLICATES
+        settled, draws = (
+            kernels.open_paths(rows, free[None])[0],
+            limits.CAYLEY_JOININGS // REPLICATES,
+        )
         logs, means = join_paths(rows, labels, free, own, draws, REPLICATES, row_seeds(rows))
         return np.hstack([logs - (settled * own).sum(axis=1, keepdims=True), settled + means])
 
@@ -114,7 +117,9 @@ class Cayley(Distance):
         if len(groups.ties(group)) != 1:
             return super().log_sum(relative, group, thetas)
         (positions,) = groups.ties(group)
-        least = row_sums(kernels.open_paths(relative, groups.as_array(group) == positions[0])[0])
+        least = row_sums(
+            kernels.open_paths(relative, groups.as_array(group)[None] == positions[0])[0]
+        )
         return np.multiply.outer(least, -thetas) + self.log_normalizer(len(positions), thetas)
 
     def log_block_sums(self, relative: Array, patterns: Array, thetas: Array) -> Array:

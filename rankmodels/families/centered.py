@@ -13,11 +13,11 @@ from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._types import Array
 from rankmodels.core.likelihood import Aim, Marginal, Move, Pass, Run
 from rankmodels.core.parameters import Values
-from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data import groups
-from rankmodels.families.ascent import Ascent, Climber
+from rankmodels.families.ascent import Ascending, climb_alone
 from rankmodels.families.center_problem import FamilyProblem, judges_by_size
 from rankmodels.families.centered_rows import CenteredRows
+from rankmodels.families.climbers import CenteredClimber
 from rankmodels.limits import LARGE, REPLICATES
 from rankmodels.orders.completions import Estimate
 from rankmodels.orders.family import Family
@@ -38,7 +38,7 @@ def place_by_center(relative: Array, present: Array, center: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class CenteredLikelihood(PlainLikelihood):
+class CenteredLikelihood(Ascending):
     """Probabilities depend only on the order relative to the centre. The values are it and t."""
 
     default_method = "em"
@@ -127,23 +127,13 @@ class CenteredLikelihood(PlainLikelihood):
         if climber.center_is_free:
             climber.center = self.centered.guess_center(center, t, weights, np.ones(1), None)
         climber.centered, climber.center_is_free = CenteredRows(rough, self.rows), False
-        return self._ascended(climber, weights, Aim(1.0, 0.0)).values
+        return climb_alone(climber, weights, Aim(1.0, 0.0)).values
 
     def seed(self, weights: Array) -> Values:
         return super().start(weights)
 
-    def climber(self, values: Values) -> Climber:
-        center_is_free, t_is_free = (each.is_free for each in self.parameters.table)
-        t = float(np.clip(values[1], -LARGE, LARGE))
-        return Climber(self.centered, values[0], t, center_is_free, t_is_free)
-
-    def values_of(self, climber: Climber) -> Values:
-        return climber.center, climber.t if climber.t_is_free else self.parameters.fixed[1]
-
-    def _ascended(self, climber: Climber, weights: Array, aim: Aim) -> Run:
-        ascent = Ascent([climber], np.zeros((1, len(weights))), np.ones(1), False, weights)
-        ascent.run(aim)
-        return Run(self.values_of(climber), ascent.trace, True)
+    def climber(self, values: Values) -> CenteredClimber:
+        return CenteredClimber(self.parameters, values, self.centered)
 
     def ascend(self, values: Values, weights: Array, aim: Aim) -> Run:
         climber = self.climber(values)
@@ -153,7 +143,7 @@ class CenteredLikelihood(PlainLikelihood):
         ):
             climber.center = through_noise(self.search_problem(values, weights, Search()))
             climber.center_is_free = not centered.is_noisy
-        return self._ascended(climber, weights, aim)
+        return climb_alone(climber, weights, aim)
 
     def prefers_ascent(self, search: Search) -> bool:
         """It proves nothing, so it serves where a proof is out of reach or is not wanted."""

@@ -112,7 +112,7 @@ class CenteredRows:
         """The few neighbours that a climb tries at every step."""
         if self.family.by_swaps or self.cost_ns > limits.NEAR_SWEEP_NS:
             width = limits.NEAR_SWEEP_NS * len(center) / self.cost_ns
-            return self._hinted(center, weights * shares, int(min(width, len(center))))
+            return self.hinted(center, weights * shares, int(min(width, len(center))))
         return center[local.adjacent_swaps(len(center))]
 
     def far_centers(
@@ -135,7 +135,7 @@ class CenteredRows:
         elif self.can_sample_gains and shares.min() > 0.99:
             inserts = self.family.move_gains(self.rows, weights, center, t)
         else:
-            return self._hinted(center, weights * shares, max(width, limits.QUICK_MOVES))
+            return self.hinted(center, weights * shares, max(width, limits.QUICK_MOVES))
         is_far = n_passed > (survey is not None)
         n_close = int((inserts[is_far] > -limits.CLOSE_CALL).sum())
         n_open = int((inserts[is_far] > -limits.HOPELESS_MOVE).sum())
@@ -143,7 +143,8 @@ class CenteredRows:
         moves = local.ranked_moves(np.where(is_far, inserts, -np.inf), None, width)
         return local.apply_moves(center, *moves)
 
-    def _hinted(self, center: Array, weights: Array, width: int) -> Array:
+    def hinted(self, center: Array, weights: Array, width: int) -> Array:
+        """The neighbours that the rows' counts favour most."""
         m, by_swaps = len(center), self.family.by_swaps
         if width >= m * m:
             return center[local.neighbours(m, by_swaps)]

@@ -10,7 +10,7 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._kernels.open_sets import INVERSIONS, PLACES
-from rankmodels._kernels.permutations import invert, relative_orders
+from rankmodels._kernels.permutations import invert
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
 from rankmodels.core import optimize
@@ -18,27 +18,22 @@ from rankmodels.core.center_problem import ModelProblem
 from rankmodels.core.domains import Center, Concentrations, Domain
 from rankmodels.core.likelihood import Move, Pass
 from rankmodels.core.parameters import Values
-from rankmodels.core.plain import PlainLikelihood
-from rankmodels.data import groups
-from rankmodels.data.groups import Group
-from rankmodels.data.rows import Pattern, equal_rows
-from rankmodels.distances import _cayley, kendall
+from rankmodels.data.rows import equal_rows
 from rankmodels.families import stages
+from rankmodels.families.ascent import Ascending
 from rankmodels.families.centered import place_by_center
-from rankmodels.orders import completions
-from rankmodels.orders.completions import Estimate, Sums
+from rankmodels.families.staged_climber import StagedClimber
+from rankmodels.families.staged_rows import ENDLESS, StagedRows
+from rankmodels.orders.completions import Estimate
 from rankmodels.orders.open_sets import Steps
 from rankmodels.search import local
 from rankmodels.search.optimum import Optimum, Search, highest
 from rankmodels.search.ordering import best_by_stages, best_matching, subset_members
 from rankmodels.search.problem import AdditiveScore
 
-# Stands for θ = ∞ in products with terms that may be 0.
-_ENDLESS = 1e30
-
 
 @dataclass(frozen=True, eq=False)
-class GeneralizedLikelihood(PlainLikelihood):
+class GeneralizedLikelihood(Ascending):
     default_method = "em"
 
     @cached_property
@@ -68,11 +63,10 @@ class GeneralizedLikelihood(PlainLikelihood):
 
     @property
     def concentration_scale(self) -> float:
-        return kendall.scale(len(self.items)) if self.model.distance == "kendall" else 1.0
+        return self.stages.distance.scale(len(self.items))
 
     def by_place(self, theta: Array) -> Array:
-        """One θ for each place, the last being idle where it has no term."""
-        return np.minimum(np.append(theta, 0.0)[: len(self.items)], _ENDLESS)
+        return self.staged.by_place(theta)
 
     def steps(self, values: Values) -> Steps | None:
         if self.model.distance == "cayley":
@@ -86,57 +80,15 @@ class GeneralizedLikelihood(PlainLikelihood):
         log_normalizer = float(np.squeeze(self.stages.normalizer(theta)[0]))
         return Steps(table[None], INVERSIONS if is_kendall else PLACES, log_normalizer)
 
-    def _plan(self, group: Group) -> completions.Completions:
-        return completions.plan(group, self.stages.refine(group), self.stages.cost_ns, kendall)
-
-    def _joins_paths(self, group: Group) -> bool:
-        finer = self.stages.refine(group)
-        listable = completions.can_list(group, finer, self.stages.cost_ns(finer))
-        return self.model.distance == "cayley" and not listable
-
-    def _sum_terms(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
-        """Per row: the replicates of ``log Σ exp(-θ · terms)``, and the terms' means."""
-        if self.stages.refine(group) == group:
-            log_sums, terms = self.stages.log_sum(relative, group, theta)
-            return log_sums[:, None], terms
-        if self._joins_paths(group):
-            log_sums, terms = _cayley.simulate_ties(relative, group, theta)
-            return log_sums, terms
-        plan = self._plan(group)
-
-        def formula(completed: Array, part: slice) -> Sums:
-            own = theta if theta.ndim == 1 else np.repeat(theta[part], len(plan.positions), axis=0)
-            log_sums, terms = self.stages.log_sum(completed, plan.finer, own)
-            return Sums(log_sums[:, None, None], terms)
-
-        cost_ns, relative = self.stages.cost_ns(plan.finer), groups.sort_within(relative, group)
-        log_sums, means = completions.sum_over(formula, plan, cost_ns, relative)
-        assert means is not None
-        return log_sums[:, 0], means
-
-    def of_pattern(
-        self, pattern: Pattern, ranks: Array, theta: Array
-    ) -> tuple[Array, Array, Array]:
-        """For each centre and row: log-probability replicates, the gradient in θ, and whose θ."""
-        group, _, order = pattern
-        k = len(pattern.group)
-        held = np.arange(k) if k == len(theta) else np.sort(ranks[:, order], axis=2).reshape(-1, k)
-        log_normalizer, means = self.stages.normalizer(theta[held])
-        log_sums, terms = self._sum_terms(relative_orders(order, ranks), group, theta[held])
-        log_p = log_sums - np.reshape(log_normalizer, (-1, 1))
-        log_p[log_p < -_ENDLESS / 2] = -np.inf
-        return log_p, means - terms, held
+    @cached_property
+    def staged(self) -> StagedRows:
+        return StagedRows(self.stages, self.rows)
 
     def _with_scores(self, values: Values) -> tuple[Estimate, Array]:
-        """The estimate, and each row's gradient in the θ of each place."""
-        ranks, theta, pieces = invert(values[0])[None], self.by_place(values[1]), []
-        scores = np.zeros((len(self.rows), len(theta)))
-        for pattern in self.rows.patterns:
-            log_p, own, held = self.of_pattern(pattern, ranks, theta)
-            index = pattern.members
-            pieces.append((index, Estimate.of_replicates(log_p)))
-            scores[index if held.ndim == 1 else (index[:, None], held)] = own
-        return Estimate.gather(len(self.rows), pieces), scores
+        return self.staged.about(invert(values[0])[None], self.by_place(values[1]))
+
+    def climber(self, values: Values) -> StagedClimber:
+        return StagedClimber(self.parameters, values, self.staged)
 
     def log_prob(self, values: Values) -> Estimate:
         return self._with_scores(values)[0]
@@ -147,15 +99,7 @@ class GeneralizedLikelihood(PlainLikelihood):
 
     @cached_property
     def cost_ns(self) -> float:
-        total = 0.0
-        for group, index, _ in self.rows.patterns:
-            if self._joins_paths(group):
-                each = _cayley.joining_cost_ns(group)
-            else:
-                plan = self._plan(group)
-                each = len(plan.positions) * self.stages.cost_ns(plan.finer)
-            total += limits.CALL_NS + len(index) * each
-        return total
+        return self.staged.cost_ns
 
     def em_step(self, values: Values) -> Pass[Values]:
         center, theta = values
@@ -168,7 +112,7 @@ class GeneralizedLikelihood(PlainLikelihood):
             shares = weights / weights.sum()
             normalizer = self._mean_normalizer(center, shares)
             means = normalizer(self.by_place(theta))[1] - np.einsum("r,rk->k", shares, scores)
-            if self.stages.fit_is_exact and (self.rows.size == len(center)).all():
+            if self.stages.are_independent and (self.rows.size == len(center)).all():
                 return center, self.stages.fit(means)[:n]
 
             def complete_data(free: Array) -> tuple[float, Array]:
@@ -243,15 +187,13 @@ class _HeldProblem(ModelProblem):
     def score(self, centers: Array) -> Array:
         if len(centers) > 5000 and (self.rows.size == len(self.center)).all():
             return super().score(centers)
-        scores, ranks = np.zeros(len(centers)), invert(centers)
-        for pattern in self.rows.patterns:
-            step, weights = max(1, 100_000 // pattern.order.size), self.weights[pattern.members]
-            for part in (slice(start, start + step) for start in range(0, len(centers), step)):
-                checkpoint()
-                replicates = self.likelihood.of_pattern(pattern, ranks[part], self.theta)[0]
-                log_p = np.maximum(completions.log_mean(replicates), -_ENDLESS)
-                scores[part] += log_p.reshape(-1, len(weights)) @ weights
-        return scores
+        staged, ranks, scores = self.likelihood.staged, invert(centers), []
+        step = max(1, limits.CACHED_CELLS // self.rows.n_cells)
+        for start in range(0, len(centers), step):
+            checkpoint()
+            log_p = staged.about(ranks[start : start + step], self.theta)[0].log_p
+            scores.append(np.maximum(log_p, -ENDLESS).reshape(-1, len(self.weights)) @ self.weights)
+        return np.concatenate(scores)
 
 
 class _ProfileProblem(_HeldProblem):
@@ -280,7 +222,7 @@ class _ProfileProblem(_HeldProblem):
         size = members.sum(axis=1)[subset]
         theta = stages.fit_geometric(size, means) if self.is_free else self.theta[m - size]
         cost = np.zeros(members.shape)
-        cost[subset, item] = theta * means + stages.log_geometric_sum(size, theta)
+        cost[subset, item] = theta * means + stages.geometric_laws(size, theta)[0]
         return best_by_stages(cost, 1e-12)
 
     def can_list(self) -> bool:
@@ -291,7 +233,7 @@ class _ProfileProblem(_HeldProblem):
 
     def best_of(self, centers: Array) -> Optimum:
         return Optimum(
-            centers[highest(self.score(centers))], self.stages.fit_is_exact or not self.is_free
+            centers[highest(self.score(centers))], self.stages.are_independent or not self.is_free
         )
 
     def starts(self) -> Array:
@@ -321,7 +263,7 @@ class _ProfileProblem(_HeldProblem):
         if self.is_free:
             theta = self.stages.fit(self.mean_terms(center[None]))[0, : len(theta)]
         values: Values = center, theta
-        if self.is_free and not self.stages.fit_is_exact:
+        if self.is_free and not self.stages.are_independent:
             values = likelihood.em_step(values).given(self.weights)
             before = likelihood.objective(self.values, self.weights)
             if likelihood.objective(values, self.weights) < before:

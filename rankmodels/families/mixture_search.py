@@ -15,8 +15,7 @@ from rankmodels.core.likelihood import Aim, Likelihood, Move, Run
 from rankmodels.core.parameters import Values, replaced
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.pooling import Pooling
-from rankmodels.families.ascent import Ascent
-from rankmodels.families.centered import CenteredLikelihood
+from rankmodels.families.ascent import Ascending, Ascent
 from rankmodels.families.mixture import MixtureLikelihood
 from rankmodels.families.questions import QuestionsLikelihood
 from rankmodels.families.shares import CommonShares
@@ -138,8 +137,8 @@ class SearchedMixture(MixtureLikelihood):
         if len(self.parts) == 1:
             return self.parts[0].prefers_ascent(search)
         free = (member for _, member, _ in self._members if member.parameters.free)
-        are_centered = all(isinstance(member, CenteredLikelihood) for member in free)
-        return are_centered and search.effort != "frequent" and self.parameters.n_centers > 0
+        can_ascend = all(isinstance(member, Ascending) for member in free)
+        return can_ascend and search.effort != "frequent" and self.parameters.n_centers > 0
 
     def ascend(self, values: Values, weights: Array, aim: Aim) -> Run:
         weights, shares = self.panel.judge_weights(weights), self.judges_shares
@@ -149,11 +148,11 @@ class SearchedMixture(MixtureLikelihood):
         constant, climbers, places, place = np.zeros((len(self.parts), len(weights))), [], [], 1
         for cluster, member, pooling in self._members:
             span = slice(place, place := place + len(member.parameters.table))
-            if isinstance(member, CenteredLikelihood) and member.parameters.free:
+            if isinstance(member, Ascending) and member.parameters.free:
                 climber = member.climber(values[span])
                 climber.cluster, climber.pooling = cluster, pooling
                 climbers.append(climber)
-                places.append((member, span))
+                places.append(span)
             else:
                 log_p = member.log_prob(values[span]).log_p[None]
                 constant[cluster] += (log_p if pooling is None else pooling.add_up(log_p))[0]
@@ -171,8 +170,8 @@ class SearchedMixture(MixtureLikelihood):
 
             ascent = Ascent(climbers, log_chances(None), np.ones(len(self.parts)), False, weights)
             ascent.run(aim, log_chances)
-        for climber, (member, span) in zip(climbers, places, strict=True):
-            reached[span] = member.values_of(climber)
+        for climber, span in zip(climbers, places, strict=True):
+            reached[span] = climber.values
         return Run(tuple(reached), ascent.trace, True)
 
     def improve_centers(self, values: Values, weights: Array, search: Search) -> Move:

@@ -5,26 +5,33 @@ Arrays have the positions on their last axis. ``fit`` finds the θ that give the
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import ClassVar
 
 import numpy as np
 
+from rankmodels import limits
+from rankmodels._kernels import stage_laws
 from rankmodels._kernels.cayley import open_paths, transpositions_by_rank
-from rankmodels._kernels.kendall import column_sums, inversions_by_rank
+from rankmodels._kernels.kendall import column_sums, inversion_ranges, inversions_by_rank
 from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Rows
-from rankmodels.distances import _cayley, _hamming, _kendall, kendall
+from rankmodels.distances import _cayley, _hamming, _kendall, cayley, hamming, kendall
+from rankmodels.distances.base import Distance
 from rankmodels.limits import LARGE
 
 
 class Stages(ABC):
+    """``places`` are the centre's places of a row's ranks: one list for each row, or one for all."""
+
+    distance: ClassVar[Distance]
     last_is_free: ClassVar[bool] = False
-    fit_is_exact: ClassVar[bool] = True
+    # Whether the terms are, so that `fit` is exact.
+    are_independent: ClassVar[bool] = True
     draw: Callable[[Array, int, np.random.Generator], Array]
 
     @abstractmethod
@@ -39,21 +46,34 @@ class Stages(ABC):
 
     @abstractmethod
     def refine(self, group: Group) -> Group:
-        """The coarsest refinement of a pattern that `sum_over_ties` takes."""
+        """The coarsest refinement of a pattern that `log_sum` takes."""
 
     @abstractmethod
-    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]: ...
+    def can_pool(self, rows: Rows) -> Array:
+        """Which rows `sum_over_ties` takes."""
+
+    @abstractmethod
+    def sum_over_ties(
+        self, relative: Array, patterns: Array, places: Array, theta: Array
+    ) -> tuple[Array, Array]:
+        """`log_sum` for rows that take these patterns in turn."""
+
+    def tie_ns(self, n_tied: Array) -> Array:
+        """Roughly, the time of `sum_over_ties` for each item of rows with so many in ties."""
+        return np.full(np.shape(n_tied), 15.0)
 
     def cost_ns(self, group: Group) -> float:
         """Roughly, the time of `log_sum` per row."""
-        return 10.0 * len(group) * (4 if groups.ties(group) else 1)
+        n_tied = np.array(sum(map(len, groups.ties(group))))
+        return len(group) * (float(self.tie_ns(n_tied)) if n_tied else 7.0)
 
-    def log_sum(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
+    def log_sum(
+        self, relative: Array, group: Group, places: Array, theta: Array
+    ) -> tuple[Array, Array]:
         """``log Σ exp(-θ · terms)`` over a refined pattern's orders, and the terms' means there."""
         if groups.ties(group):
-            return self.sum_over_ties(relative, group, theta)
-        terms = self.terms(relative)
-        return -np.einsum("...k,...k->...", terms, theta), terms
+            return self.sum_over_ties(relative, groups.as_array(group)[None], places, theta)
+        return stage_laws.fixed_sums(self.terms(relative), places, theta)
 
     def mean_terms(self, rows: Rows, weights: Array) -> tuple[Callable[[Array], Array], float]:
         """A function from centres to the mean terms of complete rows, and its cost per centre."""
@@ -69,51 +89,70 @@ class Stages(ABC):
         return means, cost
 
 
-def log_geometric_sum(n: Array, theta: Array) -> Array:
-    """``log(1 + e^-θ + ... + e^-θ(n-1))``, accurate at θ = 0 and for large θ."""
-    theta = np.maximum(theta, 1e-100)
-    return np.log1p(np.exp(-theta) * np.expm1(-theta * (n - 1)) / np.expm1(-theta))
+def _flat(*arrays: Array) -> tuple[tuple[int, ...], list[Array]]:
+    """The shape that the arrays broadcast to, and each as a flat array of doubles."""
+    shape = np.broadcast(*arrays).shape
+    return shape, [np.add(each, np.zeros(shape)).ravel() for each in arrays]
 
 
-def _geometric_moments(n: Array, theta: Array) -> tuple[Array, Array]:
-    """The mean and variance of v = 0..n-1 with weights exp(-θv)."""
-    small, safe = n * theta < 1e-3, np.maximum(theta, 1e-12)
-    one = 1 / np.expm1(np.minimum(safe, 700))
-    many = 1 / np.expm1(np.minimum(n * safe, 700))
-    flat = (n * n - 1) / 12
-    mean = np.where(small, (n - 1) / 2 - theta * flat, one - n * many)
-    return mean, np.where(small, flat, one * (1 + one) - n * n * many * (1 + many))
+def geometric_laws(n: Array, theta: Array) -> tuple[Array, Array]:
+    """The log of the sum of ``exp(-θv)`` for v = 0..n-1, and the mean of v."""
+    shape, flat = _flat(n, theta)
+    log_sums, means = stage_laws.geometric_laws(*flat)
+    return log_sums.reshape(shape), means.reshape(shape)
 
 
 def fit_geometric(n: Array, means: Array) -> Array:
-    """Newton's method, from the value for n = ∞. The mean is convex in θ, so it converges."""
-    theta = np.log1p(1 / np.maximum(means, np.exp(-LARGE)))
-    for _ in range(30):
-        mean, variance = _geometric_moments(n, theta)
-        theta, before = np.clip(theta + (mean - means) / (variance + 1e-300), 0, LARGE), theta
-        if np.abs(theta - before).max() < 1e-7:
-            break
-    return theta
+    shape, (n, means) = _flat(n, means)
+    return stage_laws.fit_geometric(n, means, LARGE).reshape(shape)
 
 
 def _later(k: int) -> Array:
     return np.arange(k - 1.0, -1, -1)
 
 
-class KendallStages(Stages):
+class IndependentStages(Stages):
+    """Within ties, each term is its least value plus a part that is free of the other terms."""
+
+    @abstractmethod
+    def ranges(self, relative: Array, patterns: Array) -> tuple[Array, Array]:
+        """Each term's least value, and the number of later ranks that its free part may add."""
+
+    @abstractmethod
+    def free_part(self, n_later: Array, theta: Array) -> tuple[Array, Array]:
+        """Its log sum and its mean."""
+
+    def normalizer(self, theta: Array) -> tuple[Array, Array]:
+        log_sums, means = self.free_part(_later(theta.shape[-1]), theta)
+        return log_sums.sum(axis=-1), means
+
+    def sum_over_ties(
+        self, relative: Array, patterns: Array, places: Array, theta: Array
+    ) -> tuple[Array, Array]:
+        laws = _free_parts(self, theta.tobytes())
+        return stage_laws.independent_sums(*self.ranges(relative, patterns), places, theta, *laws)
+
+
+@lru_cache(32)
+def _free_parts(stages: IndependentStages, thetas: bytes) -> tuple[Array, Array]:
+    theta = np.frombuffer(thetas)
+    return stages.free_part(np.arange(len(theta), dtype=float), theta[:, None])
+
+
+class KendallStages(IndependentStages):
     """How many items that the centre puts later are ahead of its j-th item."""
 
+    distance = kendall
     draw = staticmethod(_kendall.draw_by_stages)
 
     def terms(self, relative: Array) -> Array:
         return inversions_by_rank(relative, groups.as_array(groups.untied(relative.shape[1])))
 
-    def _free(self, later: Array, theta: Array) -> tuple[Array, Array]:
-        log_sums = log_geometric_sum(later + 1, theta).sum(axis=-1)
-        return log_sums, _geometric_moments(later + 1, theta)[0]
+    def ranges(self, relative: Array, patterns: Array) -> tuple[Array, Array]:
+        return inversion_ranges(relative, patterns)
 
-    def normalizer(self, theta: Array) -> tuple[Array, Array]:
-        return self._free(_later(theta.shape[-1]), theta)
+    def free_part(self, n_later: Array, theta: Array) -> tuple[Array, Array]:
+        return geometric_laws(n_later + 1, theta)
 
     def fit(self, means: Array) -> Array:
         return fit_geometric(_later(means.shape[-1]) + 1, means)
@@ -124,17 +163,15 @@ class KendallStages(Stages):
     def refine(self, group: Group) -> Group:
         return kendall.refine(group)
 
-    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
-        if groups.blocks(group) != group:
-            return _kendall.sum_scattered(relative, group, theta)
-        least, most = self.ranges(relative, group)
-        within, means = self._free(most - least + 0.0, theta)
-        return within - (least * theta).sum(axis=-1), least + means
+    def can_pool(self, rows: Rows) -> Array:
+        return ~rows.scattered
 
-    def ranges(self, relative: Array, group: Group) -> tuple[Array, Array]:
-        """Each term's least and most over the orders of ties, between which it varies freely."""
-        worst = len(group) - 1 - groups.sort_within(len(group) - 1 - relative, group)
-        return inversions_by_rank(relative, groups.as_array(group)), self.terms(worst)
+    def log_sum(
+        self, relative: Array, group: Group, places: Array, theta: Array
+    ) -> tuple[Array, Array]:
+        if groups.blocks(group) != group:
+            return _kendall.sum_scattered(relative, group, theta[places])
+        return super().log_sum(relative, group, places, theta)
 
     def mean_terms(self, rows: Rows, weights: Array) -> tuple[Callable[[Array], Array], float]:
         shares = rows.pair_counts(weights) / weights.sum()
@@ -144,28 +181,29 @@ class KendallStages(Stages):
         )
 
 
-class CayleyStages(Stages):
+class CayleyStages(IndependentStages):
     """Whether the centre's j-th item shares a cycle with a later one."""
 
+    distance = cayley
     draw = staticmethod(_cayley.draw_by_stages)
 
     def terms(self, relative: Array) -> Array:
         return transpositions_by_rank(relative)
 
-    def _free(self, later: Array, theta: Array) -> tuple[Array, Array]:
-        odds = later * np.exp(-theta)
-        return np.log1p(odds).sum(axis=-1), odds / (1 + odds)
+    def ranges(self, relative: Array, patterns: Array) -> tuple[Array, Array]:
+        is_inner = patterns != np.arange(patterns.shape[1])
+        tie = np.where(is_inner, patterns, -1).max(axis=1, keepdims=True)
+        return open_paths(relative, patterns == tie)
 
-    def normalizer(self, theta: Array) -> tuple[Array, Array]:
-        return self._free(_later(theta.shape[-1]), theta)
+    def free_part(self, n_later: Array, theta: Array) -> tuple[Array, Array]:
+        odds = n_later * np.exp(-theta)
+        return np.log1p(odds), odds / (1 + odds)
 
     def refine(self, group: Group) -> Group:
         return groups.largest_tie(group)
 
-    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
-        settled, later = open_paths(relative, groups.as_array(group) == groups.ties(group)[0][0])
-        within, means = self._free(later, theta)
-        return within - (settled * theta).sum(axis=-1), settled + means
+    def can_pool(self, rows: Rows) -> Array:
+        return np.count_nonzero(rows.tie_sizes, axis=1) < 2
 
     def fit(self, means: Array) -> Array:
         odds = _later(means.shape[-1]) * (1 - means) / np.maximum(means, 1e-100)
@@ -184,58 +222,44 @@ class HammingStages(Stages):
     """
 
     last_is_free = True
-    fit_is_exact = False
+    are_independent = False
+    distance = hamming
     draw = staticmethod(_hamming.draw_by_stages)
 
     def terms(self, relative: Array) -> Array:
-        return relative != np.arange(relative.shape[1], dtype=np.int16)
+        return (relative != np.arange(relative.shape[1], dtype=np.int16)).astype(np.int16)
 
     def normalizer(self, theta: Array) -> tuple[Array, Array]:
-        return self._free(np.exp(-theta), None)
+        """The sum over one tie of all the items."""
+        k, places = theta.shape[-1], np.arange(theta.size).reshape(-1, theta.shape[-1])
+        in_order, one_tie = (places % k).astype(np.int16), np.zeros((1, k), np.int16)
+        log_sums, means = self.sum_over_ties(in_order, one_tie, places, theta.ravel())
+        return log_sums.reshape(theta.shape[:-1]), means.reshape(theta.shape)
 
     def refine(self, group: Group) -> Group:
         return group
 
-    def sum_over_ties(self, relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
-        """An item can be in place only if its own position is in its group."""
-        labels, theta = groups.as_array(group), np.broadcast_to(theta, relative.shape)
-        means = (labels[invert(relative)] != labels) * 1.0
-        total = -(means * theta).sum(axis=1)
-        for tie in groups.ties(group):
-            moved = means[:, tie]
-            within, own = self._free(np.exp(-theta[:, tie]) * (1 - moved), moved.sum(axis=1))
-            total, means[:, tie] = total + within, moved + own
-        return total, means
+    def can_pool(self, rows: Rows) -> Array:
+        return np.ones(len(rows), bool)
 
-    def _free(self, price: Array, n_strangers: Array | None) -> tuple[Array, Array]:
-        """The integral for items that may be in place, beside ``n_strangers`` that cannot."""
-        nodes, weights = _laguerre(price.shape[-1])
-        # Each factor is divided by its size at a typical node, since k! overflows past 170.
-        typical = 1 + price.shape[-1] / np.e
-        sizes = 1 + price * (typical - 1)
-        factors = (price / sizes)[..., None] * (nodes - 1)
-        factors += 1 / sizes[..., None]
-        mass, log_scale = factors.prod(axis=-2) * weights, np.log(sizes).sum(axis=-1)
-        if n_strangers is not None:
-            mass *= (nodes / typical) ** n_strangers[:, None]
-            log_scale += n_strangers * np.log(typical)
-        total = mass.sum(axis=-1)
-        moved = np.einsum("...kn,...n->...k", np.divide(nodes - 1, factors, out=factors), mass)
-        return np.log(total) + log_scale, price / sizes * moved / total[..., None]
+    def tie_ns(self, n_tied: Array) -> Array:
+        return 15.0 + 2 * n_tied
+
+    def sum_over_ties(
+        self, relative: Array, patterns: Array, places: Array, theta: Array
+    ) -> tuple[Array, Array]:
+        rule = _laguerre(relative.shape[1])
+        return stage_laws.hamming_sums(relative, patterns, places, theta, *rule)
 
     def fit(self, means: Array) -> Array:
-        """A few damped steps: close enough to rank centres, not to report."""
-        means = np.clip(means, 1e-9, 1 - 1e-9)
-        target = np.log(means / (1 - means))
-        theta = np.clip(np.log(np.maximum(means.sum(axis=-1, keepdims=True), 1)) - target, 0, LARGE)
-        for _ in range(8):
-            fitted = np.clip(self.normalizer(theta)[1], 1e-12, 1 - 1e-12)
-            theta = np.clip(theta + 0.6 * (np.log(fitted / (1 - fitted)) - target), 0, LARGE)
-        return theta
+        """A few steps: close enough to rank centres, not to report."""
+        cases, rule = means.reshape(-1, means.shape[-1]), _laguerre(means.shape[-1])
+        n_sweeps = limits.HAMMING_SWEEPS[len(cases) == 1]
+        return stage_laws.fit_hamming(cases, *rule, LARGE, n_sweeps).reshape(means.shape)
 
     def mean_terms(self, rows: Rows, weights: Array) -> tuple[Callable[[Array], Array], float]:
         shares, m = rows.rank_counts(weights) / weights.sum(), rows.n_items
-        return lambda centers: 1 - shares[centers, np.arange(m)], 1e4 + 60.0 * m * m
+        return lambda centers: 1 - shares[centers, np.arange(m)], 2e3 + 10.0 * m * m
 
 
 BY_NAME = {"kendall": KendallStages(), "cayley": CayleyStages(), "hamming": HammingStages()}

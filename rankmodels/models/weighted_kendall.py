@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rankmodels._kernels.kendall import inversion_ranges, inversions_by_rank
 from rankmodels._kernels.open_sets import INVERSIONS
 from rankmodels._types import Array, Labels
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Center, Concentrations, Domain
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
-from rankmodels.data.groups import Group, blocks, ties
+from rankmodels.data.groups import Group, as_array, blocks, ties
 from rankmodels.data.rows import Rows
-from rankmodels.families.stages import KendallStages
 from rankmodels.models.mallows import Mallows
 from rankmodels.orders.open_sets import Steps
 
@@ -98,9 +98,9 @@ class _Likelihood(PlainLikelihood):
             relative = relative.argsort(axis=1).argsort(axis=1).astype(np.int16)
         stage = (size + 1) * np.arange(size)[:, None]
         if not ties(group):
-            return stage + KendallStages().terms(relative).T, None
-        least, most = KendallStages().ranges(relative, group)
-        return stage + least.T, stage + most.T + 1
+            return stage + inversions_by_rank(relative, as_array(group)).T, None
+        least, spare = inversion_ranges(relative, as_array(group)[None])
+        return stage + least.T, stage + (least + spare).T + 1
 
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
         first, past = self._cells(orders, group, values[0])

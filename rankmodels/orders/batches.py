@@ -9,6 +9,7 @@ from rankmodels import limits
 from rankmodels._kernels.permutations import relative_orders
 from rankmodels._threads import checkpoint, map_rows
 from rankmodels._types import Array
+from rankmodels.data.rows import Pattern, Rows
 from rankmodels.orders.completions import log_mean
 
 
@@ -34,6 +35,21 @@ class Batch(NamedTuple):
     size: int
     cost_ns: float
     is_noisy: bool = False
+
+
+def pools(rows: Rows, costs_ns: Array) -> tuple[list[Pool], list[Pattern]]:
+    """The rows whose cost is finite in a pool for each size, and the rest by pattern."""
+    is_pooled, pooled = np.isfinite(costs_ns), []
+    if not is_pooled.any():
+        return [], rows.patterns
+    for k in np.flatnonzero(np.bincount(rows.size[is_pooled])):
+        members = np.flatnonzero(is_pooled & (rows.size == k))
+        order, patterns = (np.ascontiguousarray(a.take(members, 0)[:, :k]) for a in rows.filled)
+        cost_ns = costs_ns[members].sum() + limits.BATCH_CALL_NS
+        pooled.append(Pool(members, order, patterns, rows.n_items, cost_ns))
+    others = np.flatnonzero(~is_pooled)
+    rest = rows.take(others).patterns if len(others) else []
+    return pooled, [each._replace(members=others[each.members]) for each in rest]
 
 
 def in_slices(

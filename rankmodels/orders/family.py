@@ -20,7 +20,7 @@ from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, Rows, distinct_rows
 from rankmodels.limits import LARGE
 from rankmodels.orders import completions
-from rankmodels.orders.batches import Batch, Pool
+from rankmodels.orders.batches import Batch, Pool, pools
 from rankmodels.orders.chains import draw_from
 from rankmodels.orders.completions import Completions, Sums
 from rankmodels.orders.guides import Guide, concentrations
@@ -234,19 +234,8 @@ class Family(Guide):
         return Batch(members, log_replicates, len(group), cost_ns, seeds is not None)
 
     def batches(self, rows: Rows) -> list[Batch]:
-        costs = self.pooled_cost_ns(rows)
-        is_pooled, batches = np.isfinite(costs), []
-        if not is_pooled.any():
-            return list(map(self.pattern_batch, rows.patterns))
-        for k in np.flatnonzero(np.bincount(rows.size[is_pooled])):
-            members = np.flatnonzero(is_pooled & (rows.size == k))
-            order, patterns = (np.ascontiguousarray(a.take(members, 0)[:, :k]) for a in rows.filled)
-            cost_ns = costs[members].sum() + limits.BATCH_CALL_NS
-            batches.append(self.pooled_batch(Pool(members, order, patterns, rows.n_items, cost_ns)))
-        others = np.flatnonzero(~is_pooled)
-        for pattern in rows.take(others).patterns if len(others) else ():
-            batches.append(self.pattern_batch(pattern._replace(members=others[pattern.members])))
-        return batches
+        pooled, patterns = pools(rows, self.pooled_cost_ns(rows))
+        return [*map(self.pooled_batch, pooled), *map(self.pattern_batch, patterns)]
 
     def log_replicates(
         self, relative: Array, group: Group, ts: Array, seeds: Array | None = None
