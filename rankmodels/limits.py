@@ -221,6 +221,14 @@ LUCE_END_STARTS = 100
 SLACK, REACH, EXPLORING_SWEEP_NS = 1e-2, 3e-3, 5e6
 # They try bold moves a few at a time, and stop when so many agree.
 MOVES_AT_ONCE, AGREEING_STARTS, MAX_PATIENCE = 3, 3, 1000
+# One move in so many is a climb without this share of the rows.
+THINNING_CHANCE, THINNED_SHARE = 0.15, 0.3
+# Recombining ends after so many idle climbs for each start: if they have not agreed, and if they have.
+RECOMBINING_PATIENCE = (8, 0.5)
+# It scores so many teams for each climb, in a table of clusters × judges that stays in the cache.
+TEAMS_PER_PROPOSAL, ARCHIVED_CELLS = 3, 100_000
+# Up to so many judges, the table has a cluster at each, this many times as sharp as a start.
+CLIQUE_JUDGES, CLIQUE_FACTOR = 64, 4.0
 # If so many climbs for each start cost too much, a sample of rows picks some finalists.
 FEWEST_CLIMBS, EXPLORED_ROWS, FINALISTS = 3, 300, 3
 # A climb's passes over the rows, with or without an ascent of its own; Python's time for each.

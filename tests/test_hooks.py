@@ -28,7 +28,8 @@ class Coin(rm.RankDistribution):
         return {"score": 0.4}
 
     def log_complete(self, orders, center, score):
-        return np.log(np.where(orders[:, 0] == 0, score, 1 - score))
+        with np.errstate(divide="ignore"):
+            return np.log(np.where(orders[:, 0] == 0, score, 1 - score))
 
 
 def chances(orders, values):

@@ -102,9 +102,10 @@ def test_four_clusters_of_dublin_west_leave_ems_peaks_behind(shared):
 
 def test_starts_that_disagree_are_cautioned():
     model = rm.Mixture(rm.Mallows(distance="cayley"), 5)
-    with pytest.warns(rm.FitWarning, match="Only one of 2 independent starts"):
+    with pytest.warns(rm.FitWarning, match="None of 2 independent starts"):
         result = rm.fit(model, judges(12, 200, spread=0), n_starts=2)
-    assert (result.n_best_starts, len(result.starts)) == (1, 2)
+    assert (result.n_best_starts, len(result.starts)) == (0, 2)
+    assert result.llf > result.starts.max() + 0.25
 
 
 def test_more_clusters_never_lose_likelihood():

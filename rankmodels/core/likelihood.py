@@ -93,6 +93,17 @@ class Marginal(NamedTuple):
     n_draws: int = 0
 
 
+class Recombiner(ABC):
+    """It is shown peaks, and puts new starts together from their parts."""
+
+    @abstractmethod
+    def add(self, values: Values, height: float) -> None: ...
+
+    @abstractmethod
+    def proposals(self, n: int, rng: np.random.Generator) -> list[Values]:
+        """At most n that it has not proposed before, the most promising first."""
+
+
 @dataclass(frozen=True, eq=False)
 class Likelihood(ABC):
     """It keeps what it derives from the rows, and is handed the parameters' values.
@@ -215,6 +226,9 @@ class Likelihood(ABC):
     @abstractmethod
     def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
         """A bold change from which a higher peak may be reached."""
+
+    def recombiner(self, weights: Array) -> Recombiner | None:
+        return None
 
     @abstractmethod
     def improve_centers(self, values: Values, weights: Array, search: Search) -> Move: ...

@@ -34,8 +34,12 @@ from rankmodels.search.problem import AdditiveScore
 
 def draw_by_stages(thetas: Array, n: int, rng: np.random.Generator) -> Array:
     """Relative orders in which rank r follows v later ranks with chance ∝ exp(-θ_r v)."""
-    k = len(thetas)
-    cdf = np.cumsum(np.exp(-np.outer(thetas, np.arange(k))), axis=1)
+    return draw_inversions(np.exp(-np.outer(thetas, np.arange(len(thetas)))), n, rng)
+
+
+def draw_inversions(odds: Array, n: int, rng: np.random.Generator) -> Array:
+    """The same with any ``odds[r, v]``."""
+    k, cdf = len(odds), np.cumsum(odds, axis=1)
     cdf /= np.fliplr(cdf).diagonal()[:, None]
     return draw_with(sample_inversions, n, rng, 2 * k + 0.1 * k * k, cdf)
 

@@ -54,6 +54,11 @@ class MixtureLikelihood(CompositeLikelihood):
     def own_parameters(self) -> list[Parameter]:
         return [self.shares.parameter]
 
+    def assembled(self, sizes: Array, by_part: Iterable[Values]) -> Values:
+        """The clusters' values, with shares like ``sizes`` unless those are given."""
+        given = self.parameters.fixed[0]
+        return self.joined((self.shares.with_sizes(sizes) if given is None else given,), by_part)
+
     def distribution(self, values: Values) -> Specification:
         clusters = [part.distribution(own) for part, own in self.each(values)]
         return self.model.replace(model=clusters, **self.shares.arguments(values[0]))

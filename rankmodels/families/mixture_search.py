@@ -1,4 +1,4 @@
-"""A mixture's starts, the moves that leave a local maximum, and the climb of its centres."""
+"""A mixture as the search for a maximum sees it, and the climb of its centres."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._types import Array
 from rankmodels.core.domains import Center
-from rankmodels.core.likelihood import Aim, Likelihood, Move, Run
+from rankmodels.core.likelihood import Aim, Likelihood, Move, Recombiner, Run
 from rankmodels.core.parameters import Values, replaced
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.pooling import Pooling
 from rankmodels.families.ascent import Ascending, Ascent
 from rankmodels.families.mixture import MixtureLikelihood
+from rankmodels.families.mixture_moves import Moves, seeded_start
 from rankmodels.families.questions import QuestionsLikelihood
+from rankmodels.families.recombination import ClusterArchive
 from rankmodels.families.shares import CommonShares
 from rankmodels.search.centers import best_centers
 from rankmodels.search.optimum import Search
@@ -26,16 +28,11 @@ from rankmodels.search.problem import CenterProblem
 
 @dataclass(frozen=True, eq=False)
 class SearchedMixture(MixtureLikelihood):
-    def _with(self, sizes: Array, by_part: Iterable[Values]) -> Values:
-        """The clusters' values, with shares like ``sizes`` unless those are given."""
-        given = self.parameters.fixed[0]
-        return self.joined((self.shares.with_sizes(sizes) if given is None else given,), by_part)
-
     def start(self, weights: Array) -> Values:
         if len(self.parts) > 1:
             return self.restart(weights, 0, np.random.default_rng(0))
         by_answer = self.panel.answer_weights(self.panel.judge_weights(weights))
-        return self._with(np.ones(1), [self.parts[0].start(by_answer)])
+        return self.assembled(np.ones(1), [self.parts[0].start(by_answer)])
 
     @cached_property
     def n_starts(self) -> int:
@@ -44,24 +41,8 @@ class SearchedMixture(MixtureLikelihood):
             return max(part.n_starts for part in self.parts)
         return limits.mixture_starts(k, self.n_plain_models / k)
 
-    def _seeded(self, k: int, weights: Array, appeal: Array, rng: np.random.Generator) -> Values:
-        """Cluster k started at one judge, who is drawn in proportion to ``appeal``."""
-        focus = 0.05 * weights
-        focus[rng.choice(len(focus), p=appeal / appeal.sum())] += weights.sum()
-        return self.parts[k].seed(self.panel.answer_weights(focus) / len(self.parts))
-
     def restart(self, weights: Array, number: int, rng: np.random.Generator) -> Values:
-        """Seeds that are typical judges or, as in k-means++, far apart."""
-        weights = self.panel.judge_weights(weights)
-        by_part, log_p, apart = {}, np.full(len(weights), -np.inf), rng.random() < 0.5
-        for turn, k in enumerate(rng.permutation(len(self.parts))):
-            appeal = _unexplained(weights, log_p) if apart and turn else weights
-            seeded = self._seeded(k, weights, appeal, rng)
-            by_part[k] = _sharpened(self.parts[k], seeded, np.exp(rng.uniform(-0.5, 0.7)))
-            if apart:
-                own = self.parts[k].log_prob(by_part[k]).log_p
-                log_p = np.maximum(log_p, self.panel.add_up(own[None])[0])
-        return self._with(np.ones(len(self.parts)), [by_part[k] for k in self.keys()])
+        return seeded_start(self, self.panel.judge_weights(weights), rng)
 
     def grown(self, fewer: Values, n_fewer: int) -> Values:
         """The distribution of ``n_fewer`` clusters of one kind, with its largest ones halved."""
@@ -72,55 +53,16 @@ class SearchedMixture(MixtureLikelihood):
             sizes[largest] /= 2
             sizes.append(sizes[largest])
             by_part.append(by_part[largest])
-        return self._with(np.array(sizes), by_part)
+        return self.assembled(np.array(sizes), by_part)
 
     def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
-        """Nudge some clusters, or move one: to a judge, or to take a part of another."""
-        weights = self.panel.judge_weights(weights)
-        if len(self.parts) == 1 or rng.random() < 0.3:
-            nudged = self._nudged(values, self.panel.answer_weights(weights), rng)
-            if nudged is not None or len(self.parts) == 1:
-                return nudged
-        parts, by_part, sizes = self.parts, self.split(values), self.shares.overall(values[0])
-        log_p, memberships = self.posterior(values, self.by_cluster(values))
-        # Without a cluster, least is lost where the others can take its judges.
-        losses = (
-            weights.sum() * np.log1p(-0.9999 * sizes) - np.log1p(-0.9999 * memberships) @ weights
-        )
-        k, sizes = np.argsort(losses)[(rng.geometric(0.35) - 1) % len(parts)], sizes + 0.01
-        if (kind := rng.random()) < 0.6:
-            appeal = _unexplained(weights, log_p) if kind < 0.35 else weights
-            seeded = self._seeded(k, weights, appeal, rng)
-            by_part[k] = _sharpened(parts[k], seeded, rng.uniform(0.7, 2))
-            sizes[k] = rng.uniform(0.1, 1) / len(parts)
-            return self._with(sizes, by_part)
-        sizes[k] = 0
-        other = rng.choice(len(parts), p=sizes / sizes.sum())
-        sizes[k] = sizes[other] = sizes[other] / 2
-        own = (memberships[other] + 1e-9) * weights
-        n_steps = 2 * (kind < 0.8 and self.kinds[k] == self.kinds[other])
-        if twin := _nudged(parts[k], by_part[other], self.panel.answer_weights(own), n_steps, rng):
-            by_part[k] = twin
-        else:
-            by_part[k] = _sharpened(parts[k], self._seeded(k, own, own, rng), rng.uniform(1, 3))
-            by_part[other] = _sharpened(parts[other], by_part[other], rng.uniform(0.3, 1))
-        return self._with(sizes, by_part)
+        moves = Moves(self, values, self.panel.judge_weights(weights), rng)
+        return moves.nudge() if len(self.parts) == 1 else moves.any()
 
-    def _nudged(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
-        """All clusters a little, or one further."""
-        by_part, k = self.split(values), len(self.parts)
-        steps = (
-            np.ones(k, int)
-            if rng.random() < 0.4
-            else rng.integers(1, 4) * (rng.permutation(k) == 0)
-        )
-        nudged = [
-            _nudged(part, own, weights, n_steps, rng)
-            for (part, own), n_steps in zip(self.each(values), steps, strict=True)
-        ]
-        if not any(nudged):
+    def recombiner(self, weights: Array) -> Recombiner | None:
+        if len(self.parts) == 1:
             return None
-        return self.joined(values, [new or old for new, old in zip(nudged, by_part, strict=True)])
+        return ClusterArchive(self, self.panel.judge_weights(weights))
 
     @cached_property
     def _members(self) -> list[tuple[int, Likelihood, Pooling | None]]:
@@ -228,29 +170,3 @@ class _JointProblem(CenterProblem):
                 weighted_sum(self.judge_weights, mixture.posterior(self.values, self.log_p)[0])
             )
         return np.array(scores)
-
-
-def _unexplained(weights: Array, log_p: Array) -> Array:
-    """Large for the rows that occur more often than their probabilities suggest."""
-    shares = weights / weights.sum()
-    surprise = np.log(np.maximum(shares, 1e-300)) - np.maximum(log_p, -1e6)
-    surprise -= min(weighted_sum(shares, surprise), surprise[shares > 0].max() - 1e-6)
-    return shares * np.maximum(surprise, 0) ** 2
-
-
-def _nudged(
-    likelihood: Likelihood, values: Values, weights: Array, n_steps: int, rng: np.random.Generator
-) -> Values | None:
-    nudged = None
-    for _ in range(n_steps):
-        nudged = likelihood.perturb(nudged or values, weights, rng)
-    return nudged
-
-
-def _sharpened(likelihood: Likelihood, values: Values, factor: float) -> Values:
-    """Scaling the optimiser's vector makes a model more concentrated, or less."""
-    vector = likelihood.parameters.to_vector(values)
-    within = likelihood.parameters.range(vector)
-    return likelihood.parameters.from_vector(
-        np.clip(vector * factor, within.lower, within.upper), values
-    )

@@ -1,11 +1,13 @@
 """The search for a global maximum: independent starts, each improved by bold moves of its own.
 
 No start borrows from another, so two that end at the same height are evidence that it is the top.
+What they found is then recombined, which may reach higher but is evidence of nothing.
 """
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -23,11 +25,14 @@ from rankmodels.limits import SAME_MAXIMUM
 
 
 class Maximum(NamedTuple):
-    """The best run, its last search of the centres, and the objective that each start reached."""
+    """The best run, its last search of the centres, the objective that each start reached, and how
+    many of them are as high as any peak that the search saw.
+    """
 
     run: Run
     move: Move
     starts: list[float]
+    n_best_starts: int
 
 
 @interruptible()
@@ -48,12 +53,14 @@ def find_maximum(
     if warm is None and 1 in (n_starts, likelihood.n_plain_models):
         warm = likelihood.start(weights)
     starts: list[float] = []
+    n_best_starts = 1
     if n_starts == 1:
         assert warm is not None
         run, move = climb(likelihood, warm, weights, settings)
     else:
         explored = _explore(likelihood, weights, settings, rng, warm)
-        best, starts = explored.leader.run, [start.run.objective for start in explored.starts]
+        best, starts = explored.best, [start.run.objective for start in explored.starts]
+        n_best_starts = explored.n_agreeing
         run, move = climb(likelihood, best.values, weights, settings)
         earlier = [value for value in best.trace if value < run.trace[0]]
         run = run._replace(trace=earlier + run.trace)
@@ -63,7 +70,8 @@ def find_maximum(
             f"{likelihood.model!r} gives some rows probability 0: leave its dispersion to be estimated"
         )
     starts = [unit * value for value in starts or [run.objective]]
-    return Maximum(run._replace(trace=[unit * value for value in run.trace]), move, starts)
+    run = run._replace(trace=[unit * value for value in run.trace])
+    return Maximum(run, move, starts, n_best_starts)
 
 
 def _explore(
@@ -91,6 +99,8 @@ def _explore(
         n_starts, n_climbs = 0, len(given) + affordable // 2
     exploration = _Exploration(likelihood, weights, rng)
     exploration.search(n_starts, given, n_climbs, may_add=settings.n_starts is None)
+    if settings.search.effort != "refit":
+        exploration.recombine(n_climbs // 2)
     return exploration
 
 
@@ -110,6 +120,8 @@ class _Start(NamedTuple):
 
     run: Run
     failures: int = 0
+    # The peaks that it has just seen on the way.
+    seen: tuple[Run, ...] = ()
 
 
 @dataclass
@@ -118,14 +130,20 @@ class _Exploration:
     weights: Array
     rng: np.random.Generator
     starts: list[_Start] = field(default_factory=list)
+    seen: list[Run] = field(default_factory=list)
     n_climbs: int = 0
 
     def ranked(self) -> list[_Start]:
         return sorted(self.starts, key=lambda start: -start.run.objective)
 
     @property
-    def leader(self) -> _Start:
-        return max(self.starts, key=lambda start: start.run.objective)
+    def best(self) -> Run:
+        return max(self.seen, key=lambda run: run.objective)
+
+    @property
+    def n_agreeing(self) -> int:
+        floor = self.best.objective - SAME_MAXIMUM
+        return sum(not start.run.objective < floor for start in self.starts)
 
     def search(
         self, n_starts: int, given: list[Values], most_climbs: int, may_add: bool = False
@@ -154,20 +172,43 @@ class _Exploration:
             else:
                 return
 
+    def recombine(self, most_climbs: int) -> None:
+        """Climb from the best peaks' parts and, unless the starts agree on it, go on from the best."""
+        if (recombiner := self.likelihood.recombiner(self.weights)) is None:
+            return
+        n_shown, last_gain, most_climbs = 0, self.n_climbs, self.n_climbs + most_climbs
+        for _ in progress(count(), "Starts"):
+            before, have_agreed = self.best, self.n_agreeing >= limits.AGREEING_STARTS
+            patience = len(self.starts) * limits.RECOMBINING_PATIENCE[have_agreed]
+            if self.n_climbs >= min(most_climbs, last_gain + patience):
+                return
+            for run in self.seen[n_shown:]:
+                recombiner.add(run.values, run.objective)
+            n_shown = len(self.seen)
+            proposals = recombiner.proposals(2 * limits.MOVES_AT_ONCE, self.rng)
+            self._run_each(partial(self._climb_from, before.objective), proposals)
+            if not have_agreed:
+                self._run_each(self._perturb, [_Start(self.best)] * 2)
+            elif not proposals:
+                return
+            if self.best.objective > before.objective + SAME_MAXIMUM:
+                last_gain = self.n_climbs
+
     def _run_each(self, task: Callable[..., _Start], inputs: Iterable[object]) -> list[_Start]:
         inputs = list(inputs)
         jobs = list(zip(inputs, self.rng.spawn(len(inputs)), strict=True))
-        return run_tasks(lambda job: task(*job), jobs, "Starts", self.likelihood.thread_work)
+        ends = run_tasks(lambda job: task(*job), jobs, "Starts", self.likelihood.thread_work)
+        self.seen += [run for end in ends for run in end.seen]
+        self.n_climbs += sum(max(len(end.seen), 1) for end in ends)
+        return ends
 
     def _add(self, given: list[Values | None]) -> None:
         self.starts += self._run_each(self._begin, enumerate(given, len(self.starts)))
-        self.n_climbs += len(given)
 
     def _improve(self, chosen: list[int]) -> None:
         improved = self._run_each(self._perturb, (self.starts[at] for at in chosen))
         for at, start in zip(chosen, improved, strict=True):
             self.starts[at] = start
-        self.n_climbs += len(chosen) * limits.MOVES_AT_ONCE
 
     def _climb(self, values: Values, floor: float) -> Run:
         total = self.weights.sum()
@@ -178,15 +219,29 @@ class _Exploration:
     def _begin(self, start: tuple[int, Values | None], rng: np.random.Generator) -> _Start:
         number, values = start
         values = self.likelihood.restart(self.weights, number, rng) if values is None else values
-        return _Start(self._climb(values, -np.inf))
+        return self._climb_from(-np.inf, values, rng)
+
+    def _climb_from(self, floor: float, values: Values, rng: np.random.Generator) -> _Start:
+        run = self._climb(values, floor)
+        return _Start(run, seen=(run,))
 
     def _perturb(self, start: _Start, rng: np.random.Generator) -> _Start:
-        best, failures = start
+        best, failures = start.run, start.failures
+        seen: list[Run] = []
         for _ in range(limits.MOVES_AT_ONCE):
-            changed = self.likelihood.perturb(best.values, self.weights, rng)
+            if self.likelihood.n_plain_models > 1 and rng.random() < limits.THINNING_CHANCE:
+                changed: Values | None = self._without_some_rows(best.values, rng)
+            else:
+                changed = self.likelihood.perturb(best.values, self.weights, rng)
             if changed is None:
-                return _Start(best, limits.MAX_PATIENCE)
-            run = self._climb(changed, best.objective)
+                return _Start(best, limits.MAX_PATIENCE, tuple(seen))
+            seen.append(run := self._climb(changed, best.objective))
             failures = 0 if run.objective > best.objective + SAME_MAXIMUM else failures + 1
             best = max(best, run, key=lambda each: each.objective)
-        return _Start(best, failures)
+        return _Start(best, failures, tuple(seen))
+
+    def _without_some_rows(self, values: Values, rng: np.random.Generator) -> Values:
+        """A peak that only some rows make is gone without them (Elidan and others 2002)."""
+        is_kept = rng.random(len(self.weights)) > limits.THINNED_SHARE
+        aim = Aim(30 * limits.SLACK, limits.EXPLORING_SWEEP_NS / 5)
+        return short_run(self.likelihood, values, self.weights * (is_kept + 1e-6), aim).values

@@ -44,7 +44,7 @@ class Fit:
         self.likelihood = (
             self._on_all_rows if rows is self.data.rows else self._on_all_rows.on(rows)
         )
-        run, self.move, self._starts = find_maximum(
+        run, self.move, self._starts, self._n_best_starts = find_maximum(
             self.likelihood, self.weights, settings, rng, warm and warm(self.likelihood)
         )
         self.values = arranged(self.likelihood, run.values, self.weights)

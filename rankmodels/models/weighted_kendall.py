@@ -15,6 +15,8 @@ from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.groups import Group, as_array, blocks, ties
 from rankmodels.data.rows import Rows
+from rankmodels.distances._kendall import draw_inversions
+from rankmodels.families.centered import place_by_center
 from rankmodels.models.mallows import Mallows
 from rankmodels.orders.open_sets import Steps
 
@@ -125,6 +127,11 @@ class _Likelihood(PlainLikelihood):
 
     def steps(self, values: Values) -> Steps:
         return Steps(_stages(values[1].tobytes(), len(self.items))[0][None, :, :-1], INVERSIONS)
+
+    def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
+        (center, drops), (n, size) = values, present.shape
+        chances = np.exp(_stages(drops.tobytes(), size)[0][:, :-1])
+        return place_by_center(draw_inversions(chances, n, rng), present, center)
 
     def mode(self, values: Values) -> Array:
         return values[0]

@@ -23,7 +23,6 @@ from rankmodels.inference.goodness import goodness_of_fit
 from rankmodels.inference.likelihood_ratio import center_test
 from rankmodels.inference.outcome import TestResult
 from rankmodels.inference.residuals import residuals
-from rankmodels.limits import SAME_MAXIMUM
 from rankmodels.models.mixture import Mixture
 from rankmodels.results import remarks
 from rankmodels.results.estimates import Estimates
@@ -95,9 +94,10 @@ class FitResult(Estimates):
     def cautions(self) -> list[str]:
         """What went wrong or is degenerate. ``fit`` also gives each as a warning."""
         unfinished = [] if self.converged else ["The fit did not converge: raise max_iter."]
-        if self.n_best_starts == 1 < len(self.starts):
+        if self.n_best_starts <= 1 < len(self.starts):
+            how_many = "Only one" if self.n_best_starts else "None"
             unfinished.append(
-                f"Only one of {len(self.starts)} independent starts reached this maximum, so there "
+                f"{how_many} of {len(self.starts)} independent starts reached this maximum, so there "
                 "may be a higher one: raise n_starts."
             )
         return unfinished + self.likelihood.cautions(self.values, self.weights)
@@ -215,8 +215,11 @@ class FitResult(Estimates):
 
     @property
     def n_best_starts(self) -> int:
-        """How many of `starts` ended within 0.25 of the best of them."""
-        return int((self.starts >= self.starts.max() - SAME_MAXIMUM).sum())
+        """How many of `starts` ended within 0.25 of the highest peak that the search saw.
+
+        It is 0 if only a recombination of their clusters reached that peak.
+        """
+        return self._n_best_starts
 
     def segments(self, attributes: Iterable[Hashable] | None = None) -> pd.DataFrame:
         """A row per cluster: its share, its centre or worths, and who its judges are.
