@@ -91,8 +91,7 @@ def test_plackett_luce_with_unknown_positions(group):
         return logsumexp(np.log(worth).sum() - np.log(left).sum(axis=1))
 
     slopes = [(log_p(worth * s) - log_p(worth / s)) / 2e-5 for s in np.exp(1e-5 * np.eye(9))]
-    free = np.sort(np.concatenate(groups.ties(group)))
-    chance, gradient = sum_over_subsets(worth[None], labels, free)
+    chance, gradient = sum_over_subsets(worth[None], labels[None], np.array([len(labels)]), 8)
     assert_allclose([np.log(chance[0]), *gradient[0]], [log_p(worth), *slopes], atol=1e-8)
     drawn = simulate_races(worth[None], worth[None] ** 0.8, labels, 2**17, 1, np.array([0]))
     assert_allclose(np.hstack(drawn)[0], [log_p(worth), *slopes], atol=0.01)

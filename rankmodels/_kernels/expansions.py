@@ -4,6 +4,7 @@
 belongs to the cluster ``cluster[v]``. The variables are the dispersions' offsets, and then a logit
 for each cluster's share. Judges lie in lanes, padded with weight 0. ``shares[0, cluster]`` are the
 judges' memberships, and ``shares[1, cluster]`` their logs, which stay right where those underflow.
+``coupling[v, u]`` is a mixed derivative that all of a cluster's judges share.
 """
 
 import numpy as np
@@ -24,13 +25,24 @@ from rankmodels._types import Array
 
 @kernel
 def _evaluate(
-    expansions: Array, cluster: Array, weights: Array, at: Array, shares: Array, sums: Array
+    expansions: Array,
+    coupling: Array,
+    cluster: Array,
+    weights: Array,
+    at: Array,
+    shares: Array,
+    sums: Array,
 ) -> float:
     """The objective. ``sums`` gets minus the Hessian, the gradient and a scale for each variable."""
     n_offsets, n_blocks, size, k = len(expansions), len(weights), len(at), shares.shape[1]
     flat, shares_out = expansions.reshape((-1, LANES)), shares.reshape((-1, LANES))
     logits = at[n_offsets:] - at[n_offsets:].max()
     logits -= np.log(np.exp(logits).sum())
+    tilts, bases = np.zeros(n_offsets), logits.copy()
+    for v in range(n_offsets):
+        for u in range(n_offsets):
+            tilts[v] += coupling[v, u] * at[u]
+        bases[cluster[v]] += 0.5 * at[v] * tilts[v]
     logs, odds = lane_array(k), lane_array(k)
     slopes, pulls, totals = lane_array(size), lane_array(size), lane_array(size * (size + 3) + 1)
     slopes[:], totals[:] = 1.0, 0.0
@@ -38,13 +50,13 @@ def _evaluate(
     for block in range(n_blocks):
         weight = load(weights, block)
         for j in range(k):
-            store(logs, j, splat(logits[j]))
+            store(logs, j, splat(bases[j]))
         for v in range(n_offsets):
             first, offset = 3 * v * n_blocks + block, splat(at[v])
             slope, turn = load(flat, first + n_blocks), offset * load(flat, first + 2 * n_blocks)
             value = load(flat, first) + offset * (slope + splat(0.5) * turn)
             store(logs, cluster[v], load(logs, cluster[v]) + value)
-            store(slopes, v, slope + turn)
+            store(slopes, v, slope + turn + splat(tilts[v]))
         top, mass = load(logs, 0), splat(0.0)
         for j in range(1, k):
             top = larger(top, load(logs, j))
@@ -77,6 +89,8 @@ def _evaluate(
             sums[v, u] = summed[v * size + u]
             if u >= n_offsets:
                 sums[v, u] -= expected * np.exp(logits[cluster[u]])
+            elif v < n_offsets:
+                sums[v, u] -= coupling[v, u] * summed[gradient + n_offsets + cluster[v]]
         sums[v, v] += expected + summed[bends + v]
         sums[size, v] = summed[gradient + v] - expected
         sums[size + 1, v] = expected + abs(summed[bends + v]) + abs(sums[size, v]) / 8 + 1e-200
@@ -113,21 +127,26 @@ def _damped_step(sums: Array, is_free: Array, damping: float, step: Array) -> bo
 @kernel
 def maximize_expansions(
     expansions: Array,
+    coupling: Array,
     cluster: Array,
     weights: Array,
     at: Array,
     bounds: Array,
     slack: float,
     shares: Array,
-) -> float:
+) -> tuple[float, float]:
     """Move ``at`` uphill within ``bounds`` by Marquardt's method, until a step gains under ``slack``.
 
-    Returns the objective, and writes the shares.
+    Returns the objective before and after, and writes the shares.
     """
     size, damping = len(at), 1e-3
     sums, tried = np.empty((size + 2, size)), np.empty((size + 2, size))
     step, trial, is_free = np.empty(size), np.empty(size), np.empty(size, np.bool_)
-    objective, is_current = _evaluate(expansions, cluster, weights, at, shares, sums), True
+    objective, is_current = (
+        _evaluate(expansions, coupling, cluster, weights, at, shares, sums),
+        True,
+    )
+    before = objective
     for _ in range(12):
         for v in range(size):
             is_free[v] = at[v] > bounds[0, v] if sums[size, v] < 0 else at[v] < bounds[1, v]
@@ -139,7 +158,7 @@ def maximize_expansions(
             promised += abs(sums[size, v] * (trial[v] - at[v]))
         if damping >= 1e6 or not promised > slack:
             break
-        value = _evaluate(expansions, cluster, weights, trial, shares, tried)
+        value = _evaluate(expansions, coupling, cluster, weights, trial, shares, tried)
         is_current = value > objective
         if is_current:
             gain, objective, at[:] = value - objective, value, trial
@@ -149,15 +168,19 @@ def maximize_expansions(
         else:
             damping = max(8 * damping, 0.05)
     if not is_current:
-        _evaluate(expansions, cluster, weights, at, shares, sums)
-    return objective
+        _evaluate(expansions, coupling, cluster, weights, at, shares, sums)
+    return before, objective
 
 
 @kernel
-def parabola_sums(expansions: Array, offsets: Array) -> Array:
-    """``[block, lane]``: the log-probabilities that these dispersions' parabolas give together."""
+def parabola_sums(expansions: Array, coupling: Array, start: int, at: Array) -> Array:
+    """``[block, lane]``: the log-probabilities that the dispersions from ``start`` on give together."""
     n_blocks, flat = expansions.shape[2], expansions.reshape((-1, LANES))
-    sums = np.zeros((n_blocks, LANES))
+    offsets, shared = at[start : start + len(expansions)], 0.0
+    for v in range(len(offsets)):
+        for u in range(v):
+            shared += coupling[start + v, start + u] * offsets[v] * offsets[u]
+    sums = np.full((n_blocks, LANES), shared)
     for v in range(len(expansions)):
         for block in range(n_blocks):
             first, offset = 3 * v * n_blocks + block, splat(offsets[v])

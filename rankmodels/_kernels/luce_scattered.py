@@ -1,6 +1,6 @@
 """The Plackett-Luce likelihood of rows with unknown positions, and its gradient in the log-worths.
 
-``worth[row, position]`` is in the row's order, and ``free`` lists the positions in groups.
+``worth[row, position]`` is in the row's order. The positions in groups, and their items, are free.
 """
 
 import numpy as np
@@ -13,21 +13,47 @@ from rankmodels._types import Array
 
 
 @kernel
-def sum_over_subsets(worth: Array, group: Array, free: Array) -> tuple[Array, Array]:
-    """Each row's probability and its log's gradient, by a recursion over the free items left."""
-    (n, k), u = worth.shape, len(free)
-    chances, gradient = np.empty(n), np.ones((n, k))
-    # With n_left items left, the positions from edge[n_left + 1] + 1 to edge[n_left] are filled.
-    edge, allowed = np.full(u + 2, -1), np.zeros(u + 1, np.int64)
-    edge[0], is_known = k, np.ones(k, np.bool_)
-    for i in range(u):
-        edge[u - i], is_known[free[i]] = free[i], False
-        for j in range(u):
-            allowed[u - i] |= (group[free[i]] == group[free[j]]) << j
-    left, onward, reached = np.zeros(1 << u), np.empty(1 << u), np.empty(1 << u)
-    known, waits = np.zeros(k + 1), np.empty(k)
+def _find_free(group: Array, free: Array, is_known: Array) -> int:
+    """Write the positions that are in groups. Returns their number."""
+    for at in range(len(group)):
+        is_known[at] = group[at] == at
+        is_known[group[at]] &= group[at] == at
+    u = 0
+    for at in range(len(group)):
+        free[u] = at
+        u += not is_known[at]
+    return u
+
+
+@kernel
+def sum_over_subsets(
+    worth: Array, groups: Array, sizes: Array, most_free: int
+) -> tuple[Array, Array]:
+    """Each row's probability and its log's gradient, by a recursion over the free items left.
+
+    A row with more than ``most_free`` of them gets 0.
+    """
+    n, width = worth.shape
+    chances, gradient = np.zeros(n), np.zeros((n, width))
+    free, is_known, own = np.empty(width, np.int64), np.empty(width, np.bool_), np.empty(width)
+    edge, allowed = np.empty(width + 2, np.int64), np.empty(width + 1, np.int64)
+    left, onward, reached = (
+        np.zeros(1 << most_free),
+        np.empty(1 << most_free),
+        np.empty(1 << most_free),
+    )
+    known, waits = np.zeros(width + 1), np.empty(width)
     for row in range(n):
-        w, own = worth[row], worth[row][free]
+        w, group, k = worth[row], groups[row], sizes[row]
+        u = _find_free(group[:k], free, is_known)
+        if u > most_free:
+            continue
+        # With n_left items left, the positions from edge[n_left + 1] + 1 to edge[n_left] are filled.
+        edge[0], edge[u + 1], allowed[0], known[k], gradient[row, :k] = k, -1, 0, 0.0, 1.0
+        for i in range(u):
+            edge[u - i], own[i], allowed[u - i] = free[i], w[free[i]], 0
+            for j in range(u):
+                allowed[u - i] |= (group[free[i]] == group[free[j]]) << j
         for at in range(k - 1, -1, -1):
             known[at], waits[at] = known[at + 1] + w[at] * is_known[at], 0.0
         for subset in range(1 << u):
@@ -42,7 +68,8 @@ def sum_over_subsets(worth: Array, group: Array, free: Array) -> tuple[Array, Ar
             for at in range(edge[n_left + 1] + 1, edge[n_left]):
                 total *= w[at] / (left[subset] + known[at])
             onward[subset], reached[subset] = total, 0.0
-        chances[row], reached[-1] = onward[-1], 1 / max(onward[-1], 1e-300)
+        chances[row] = onward[(1 << u) - 1]
+        reached[(1 << u) - 1] = 1 / max(chances[row], 1e-300)
         for subset in range((1 << u) - 1, -1, -1):
             n_left, mass = count_bits(subset), reached[subset]
             posterior, wait = mass * onward[subset], 0.0

@@ -9,7 +9,13 @@ from functools import cache
 import numpy as np
 
 from rankmodels._kernels.jit import kernel
-from rankmodels._kernels.lanes import LANES, count_bits, load, splat, store
+from rankmodels._kernels.lanes import (
+    LANES,
+    count_bits,
+    load,
+    splat,
+    store,
+)
 from rankmodels._types import Array
 
 
@@ -101,6 +107,36 @@ def sum_lookups(index: Array, weights: Array, table: Array) -> Array:
                 entry = load(table, index[row, np.uint64(center)])
                 store(totals, center, load(totals, center) + weight * entry)
     return totals
+
+
+@kernel
+def add_lookups(index: Array, weight: float, table: Array, totals: Array) -> None:
+    for center in range(len(index)):
+        totals[center] += weight * table[index[center]]
+
+
+@kernel
+def log_sum_runs(
+    index: Array, members: Array, ends: Array, table: Array, log_table: Array, n_lanes: int
+) -> Array:
+    """For each centre in turn and each run of ``members``: ``log Σ table[index[centre, member]]``."""
+    out, sums = np.empty((len(index) * len(ends), n_lanes)), np.empty((1, LANES))
+    for center, own in enumerate(index):
+        start = 0
+        for run, end in enumerate(ends):
+            total = splat(0.0)
+            for at in range(start, end):
+                total += load(table, own[members[at]])
+            store(sums, 0, total)
+            for lane in range(n_lanes):
+                log_sum = np.log(sums[0, lane])
+                if log_sum < -650:  # terms have underflowed
+                    log_sum = -np.inf
+                    for at in range(start, end):
+                        log_sum = np.logaddexp(log_sum, log_table[own[members[at]], lane])
+                out[center * len(ends) + run, lane] = log_sum
+            start = end
+    return out
 
 
 @kernel

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from rankmodels import limits
-from rankmodels._kernels.permutations import all_orders, invert, relative_index
+from rankmodels._kernels.permutations import add_lookups, all_orders, invert, relative_index
 from rankmodels._threads import checkpoint
 from rankmodels._types import Array
 from rankmodels.core.domains import Center, Real
@@ -53,11 +53,10 @@ class ModelProblem(CenterProblem):
         ):
             return np.array([self.likelihood.objective(self.at(c), weights) for c in centers])
         are_many = m <= limits.TABLE_ITEMS and len(centers) >= math.factorial(m) / 10
-        is_tabled, total = (rows.size == m) & are_many, np.zeros(len(centers))
-        for chosen, score in ((is_tabled, self._from_tables), (~is_tabled, self._from_rows)):
-            if len(used := np.flatnonzero(chosen & (weights > 0))):
-                total += score(rows.take(used), weights[used], invert(centers))
-        return total
+        if not len(used := np.flatnonzero(weights > 0)):
+            return np.zeros(len(centers))
+        score = self._from_tables if are_many else self._from_rows
+        return score(rows.take(used), weights[used], invert(centers))
 
     def _about_identity(self, renamed: Rows) -> Array:
         identity = np.arange(renamed.n_items, dtype=np.int16)
@@ -67,16 +66,20 @@ class ModelProblem(CenterProblem):
         return self.likelihood.on(distinct).log_prob(self.at(identity)).log_p[inverse]
 
     def _from_tables(self, rows: Rows, weights: Array, ranks: Array) -> Array:
-        """For rows of all the items: each pattern of ties is scored once in every order."""
+        """Each pattern of ties is scored once in every order, which absent items then follow."""
         m, by_item = rows.n_items, np.ascontiguousarray(ranks.T, np.int8)
-        orders, total = all_orders(m), np.zeros(len(ranks))
+        orders, total, absent = all_orders(m), np.zeros(len(ranks)), ~rows.present()
         for group, members, order in rows.patterns:
-            pattern = np.tile(groups.as_array(group), (len(orders), 1))
-            table = self._about_identity(
-                Rows.regrouped(orders, pattern, np.full(len(orders), m), m)
-            )
-            for row, weight in zip(order, weights[members], strict=True):
-                total += weight * table[relative_index(row[None], by_item)[0]]
+            k, n_alike = len(group), math.factorial(m - len(group))
+            leading = orders[::n_alike, :k]
+            pattern = np.tile(groups.as_array(group), (len(leading), 1))
+            renamed = Rows.regrouped(leading, pattern, np.full(len(leading), k), m)
+            table = np.repeat(self._about_identity(renamed), n_alike)
+            others = np.nonzero(absent[members])[1].reshape(len(members), m - k)
+            for row, weight in zip(
+                np.hstack([order, others], dtype=np.int16), weights[members], strict=True
+            ):
+                add_lookups(relative_index(row[None], by_item)[0], weight, table, total)
         return total
 
     def _from_rows(self, rows: Rows, weights: Array, ranks: Array) -> Array:

@@ -69,8 +69,9 @@ class Ascent:
         self._t, self._units = np.concatenate([each.t for each in climbers]), np.ones(len(owners))
         self._weights = self._in_lanes(weights)
         self._expansions = np.zeros((len(owners) + len(fixed), 3, *self._weights.shape))
+        self._coupling = np.zeros((len(self._expansions),) * 2)
         self._set_constant(constant)
-        self._shares = np.empty((2, k, *self._weights.shape))
+        self._shares = np.ones((2, k, *self._weights.shape))
         self.memberships = self._shares[0].reshape(k, -1)[:, : len(weights)]
         self._at = np.zeros(len(self._cluster))
         self._at[-k:] = np.log(np.maximum(proportions, 1e-300))
@@ -78,6 +79,7 @@ class Ascent:
         if proportions_are_free and k > 1:
             self._bounds[:, -k:] = [[-700.0], [700.0]]
         self._trust, self._noise = 0.5, 1e-8 * weights.sum()
+        self._before = -np.inf
         self.trace: list[float] = []
 
     @property
@@ -106,6 +108,9 @@ class Ascent:
                 is_stale |= self._fit(slack) > objective + slack / 4
             if not (has_moved or is_stale or self._for_each(look_far)):
                 break
+        else:  # the last promise is untested
+            self._trust = 0.0
+            self._fit(slack)
         for number, climber in enumerate(self.climbers):
             climber.t = self._current_t(number)
 
@@ -129,9 +134,7 @@ class Ascent:
         return self._t[span] + self._at[span]
 
     def _fit(self, slack: float) -> float:
-        """Within a trust region, which shrinks when the parabolas have promised too much."""
-        if len(self.trace) > 1 and self.trace[-1] < self.trace[-2] - slack:
-            self._trust /= 3
+        """Within a trust region, which follows how well the parabolas kept their last promise."""
         t, n = self._t, len(self._t)
         self._units = np.minimum(np.abs(t) + 0.2 * self._scales, 2.0)
         reach = self._trust * self._units
@@ -139,20 +142,30 @@ class Ascent:
         rise = np.minimum(1.5 * reach, LARGE - t) * self._is_free
         self._bounds[1, :n] = np.maximum(self._at[:n], rise)
         arguments = self._cluster, self._weights, self._at, self._bounds, slack / 10, self._shares
-        self.trace.append(kernels.maximize_expansions(self._expansions, *arguments))
-        return self.trace[-1]
+        parabolas = self._expansions, self._coupling
+        before, after = kernels.maximize_expansions(*parabolas, *arguments)
+        if self.trace and (promised := self.trace[-1] - self._before) > slack:
+            kept = (before - self._before) / promised
+            factor = 0.4 if kept < 0.2 else 1.5 if kept > 0.8 else 1.0
+            self._trust = min(factor * self._trust, 0.5)
+        self._before = before
+        self.trace.append(after)
+        return after
 
     def _expand(self, number: int, center: Array, t: Array) -> Expansion:
         climber = self.climbers[number]
-        table, survey = climber.expand(center, t)
+        shares = self.memberships[climber.cluster]
+        table, survey, coupling = climber.expand(center, t, partial(self._judges, climber, shares))
         if climber.pooling is not None:
             table = climber.by_judge(table.reshape(3 * len(t), -1)).reshape(len(t), 3, -1)
-        return Expansion(self._in_lanes(table), survey)
+        return Expansion(self._in_lanes(table), survey, coupling)
 
     def _keep(self, number: int, center: Array, t: Array, expansion: Expansion) -> None:
         climber, span = self.climbers[number], self._spans[number]
         climber.center, climber.survey = center, expansion.survey
         self._t[span], self._at[span], self._expansions[span] = t, 0.0, expansion.table
+        if expansion.coupling is not None:
+            self._coupling[span, span] = expansion.coupling
 
     def _expand_again(self, number: int) -> None:
         center, t = self.climbers[number].center, self._current_t(number)
@@ -172,7 +185,7 @@ class Ascent:
 
     def _log_probs(self, number: int) -> Array:
         span = self._spans[number]
-        return kernels.parabola_sums(self._expansions[span], self._at[span])
+        return kernels.parabola_sums(self._expansions[span], self._coupling, span.start, self._at)
 
     def _gains(self, number: int, old: Array, new: Array) -> Array:
         """Less what is not worth a step."""

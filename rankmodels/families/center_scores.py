@@ -14,7 +14,8 @@ from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
-from rankmodels.data.rows import Rows
+from rankmodels.data.rows import Rows, distinct_rows
+from rankmodels.orders import completions
 from rankmodels.orders.batches import Batch, about_centers
 from rankmodels.orders.family import Family
 
@@ -73,6 +74,11 @@ def _complete_table(family: Family, k: int, ts: tuple[float, ...]) -> Array:
     return np.ascontiguousarray(family.log_table(k, np.array(ts)))
 
 
+@lru_cache(8)
+def _complete_chances(family: Family, k: int, ts: tuple[float, ...]) -> Array:
+    return np.exp(_complete_table(family, k, ts))
+
+
 @lru_cache(32)
 def _pattern_table(family: Family, group: Group, ts: tuple[float, ...]) -> Array:
     """``[order, t]``: the log-probability of the row that hides that order behind the pattern."""
@@ -80,9 +86,40 @@ def _pattern_table(family: Family, group: Group, ts: tuple[float, ...]) -> Array
     if not groups.ties(group):
         return table
     first, classes = _classes(group)
-    sums = permutations.sum_by_class(np.exp(table), classes, len(first))
+    sums = permutations.sum_by_class(_complete_chances(family, len(group), ts), classes, len(first))
     # Where the sum underflows, the order that agrees with the centre within ties dominates it.
     return np.log(sums, out=table[first], where=sums > 1e-290).take(classes, axis=0)
+
+
+def tabled_batch(family: Family, rows: Rows, members: Array) -> Batch:
+    """Rows of all of a few items, each the sum of its completions' entries in one table."""
+    m, own = rows.n_items, rows.take(members)
+    places, completed, sizes = [], [], []
+    for group, index, order in own.patterns:
+        listed = completions.listed(group, groups.untied(m))
+        places.append(members[index])
+        completed.append(order.take(listed, axis=1).reshape(-1, m))
+        sizes.append(np.full(len(index), len(listed)))
+    orders, ends = np.concatenate(completed), np.cumsum(np.concatenate(sizes))
+    first, inverse = distinct_rows(orders, m)
+    orders, inverse = orders[first], inverse.astype(np.uint16)
+
+    def log_replicates(ranks: Array, ts: Array) -> Array:
+        index = permutations.lex_index(permutations.relative_orders(orders, ranks))
+        by_center, parts = index.reshape(len(ranks), -1), []
+        for some in (ts[at : at + LANES].tolist() for at in range(0, len(ts), LANES)):
+            key = family, m, (*some, *some[-1:] * (LANES - len(some)))
+            tables = _complete_chances(*key), _complete_table(*key)
+            parts.append(permutations.log_sum_runs(by_center, inverse, ends, *tables, len(some)))
+        return np.hstack(parts)[:, :, None]
+
+    cost_ns = lookups_ns(rows, members) + math.factorial(m) * family.table_cost_ns(m)
+    return Batch(np.concatenate(places), log_replicates, m, cost_ns)
+
+
+def lookups_ns(rows: Rows, members: Array) -> float:
+    n_completions = np.exp(rows.log_uniform[members]).sum() * math.factorial(rows.n_items)
+    return 8.0 * n_completions + 20.0 * len(members)
 
 
 class CenterMatrices:

@@ -1,17 +1,20 @@
 """A family tied to some rows: their log-probabilities about any centres."""
 
+import math
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
+from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.ordering import improve_linear_order
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._threads import map_each
 from rankmodels._types import Array
 from rankmodels.data.rows import Rows
-from rankmodels.families.center_scores import CenterMatrices
+from rankmodels.families.center_scores import CenterMatrices, lookups_ns, tabled_batch
 from rankmodels.orders.batches import Batch, about_centers
 from rankmodels.orders.family import Family, Survey
 from rankmodels.search import local
@@ -27,7 +30,21 @@ class CenteredRows:
 
     @cached_property
     def batches(self) -> list[Batch]:
-        return self.family.batches(self.rows)
+        family, rows = self.family, self.rows
+        batches = family.batches(rows)
+        if rows.n_items > limits.TABLE_ITEMS or rows.is_complete:
+            return batches
+        # Where a row's formula is dear, its completions are quicker looked up.
+        is_dear = [
+            each.size == rows.n_items and each.cost_ns > 2 * lookups_ns(rows, each.members)
+            for each in batches
+        ]
+        dear = list(compress(batches, is_dear))
+        table_ns = LANES * math.factorial(rows.n_items) * family.table_cost_ns(rows.n_items)
+        if sum(each.cost_ns for each in dear) < limits.WORTH_TABLE_NS + 2 * table_ns:
+            return batches
+        tabled = tabled_batch(family, rows, np.concatenate([each.members for each in dear]))
+        return [*compress(batches, np.logical_not(is_dear)), tabled]
 
     @cached_property
     def cost_ns(self) -> float:
@@ -59,7 +76,7 @@ class CenteredRows:
             self.batches,
             lambda: len(centers) * self.cost_ns,
         )
-        if len(parts) == 1:
+        if len(parts) == 1 and self._is_in_order:
             return parts[0]
         return np.concatenate(parts, axis=2).take(self._places, axis=2)
 
@@ -157,6 +174,10 @@ class CenteredRows:
     @cached_property
     def _matrices(self) -> CenterMatrices:
         return CenterMatrices(self.family, self.rows)
+
+    @cached_property
+    def _is_in_order(self) -> bool:
+        return bool((np.diff(self._places) > 0).all())
 
     @cached_property
     def _places(self) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,14 @@ from rankmodels.orders.family import Survey
 
 
 class Expansion(NamedTuple):
-    """``table[dispersion, order, row]``: a term of the log-probability, and two derivatives."""
+    """``table[dispersion, order, row]``: a term of the log-probability, and two derivatives.
+
+    ``coupling`` holds the mean of the mixed derivatives, with 0 on its diagonal.
+    """
 
     table: Array
     survey: Survey | None = None
+    coupling: Array | None = None
 
 
 class Judges(NamedTuple):
@@ -63,7 +68,7 @@ class Climber(ABC):
         """The relative error of the second derivatives, where they are guesses."""
 
     @abstractmethod
-    def expand(self, center: Array, t: Array) -> Expansion: ...
+    def expand(self, center: Array, t: Array, judges: Callable[[], Judges]) -> Expansion: ...
 
     @abstractmethod
     def guess_center(self, t: Array, judges: Judges) -> Array: ...
@@ -92,7 +97,7 @@ class CenteredClimber(Climber):
     def curvature_error(self) -> float:
         return 0.1 * (self.survey is not None)
 
-    def expand(self, center: Array, t: Array) -> Expansion:
+    def expand(self, center: Array, t: Array, judges: Callable[[], Judges]) -> Expansion:
         table, survey = self.centered.expand(center, float(t[0]))
         return Expansion(table[None], survey)
 

@@ -185,7 +185,7 @@ class _HeldProblem(ModelProblem):
         return AdditiveScore(cells=self.rows.rank_counts(self.weights) * theta)
 
     def score(self, centers: Array) -> Array:
-        if len(centers) > 5000 and (self.rows.size == len(self.center)).all():
+        if len(centers) > 5000:
             return super().score(centers)
         staged, ranks, scores = self.likelihood.staged, invert(centers), []
         step = max(1, limits.CACHED_CELLS // self.rows.n_cells)

@@ -17,49 +17,41 @@ from rankmodels.data import groups
 from rankmodels.data.rows import Pattern, Rows
 from rankmodels.families import luce_scattered
 from rankmodels.orders import completions
-from rankmodels.orders.completions import Completions, Estimate, log_mean
+from rankmodels.orders.completions import Completions, Estimate
 
 
 @dataclass
 class LuceRows:
     """Rows of blocks. A row with a scattered group is replaced by its completions into blocks.
 
-    ``source`` is each row's original. ``sums`` lists, for the originals of each pattern, where
-    their completions start and how they were made. A row with too many stays as it is.
+    ``source`` is each row's original, whose rows are adjacent. The ``unlisted`` rows stay as they
+    are, since a recursion or a simulation serves them better.
     """
 
     original: Rows
     rows: Rows
     source: Array
-    sums: list[tuple[Array, int, Completions]]
+    unlisted: list[Pattern]
 
     @classmethod
     def of(cls, rows: Rows) -> LuceRows:
         if not rows.scattered.any():
             return cls(rows, rows, np.arange(len(rows)), [])
         plain, scattered = np.flatnonzero(~rows.scattered), np.flatnonzero(rows.scattered)
-        parts, source, sums = [rows.take(plain)], [plain], []
+        parts, source, unlisted, n_rows = [rows.take(plain)], [plain], [], len(plain)
         for group, index, order in rows.take(scattered).patterns:
-            finer = groups.blocks(group)
             if luce_scattered.beats_listing(group):
-                finer = group
-            plan = Completions(finer, completions.listed(group, finer))
-            expanded = completions.expand(order, plan)
-            sums.append((scattered[index], sum(map(len, parts)), plan))
-            source.append(np.repeat(scattered[index], len(plan.positions)))
+                finer, expanded = group, order
+                unlisted.append(Pattern(group, n_rows + np.arange(len(index)), order))
+            else:
+                finer = groups.blocks(group)
+                plan = Completions(finer, completions.listed(group, finer))
+                expanded = completions.expand(order, plan)
+            source.append(np.repeat(scattered[index], len(expanded) // len(order)))
             pattern = np.tile(groups.as_array(finer), (len(expanded), 1))
             parts.append(Rows(expanded, pattern, rows.size[source[-1]], rows.n_items))
-        return cls(rows, Rows.stack(parts), np.concatenate(source), sums)
-
-    @cached_property
-    def unlisted(self) -> list[Pattern]:
-        """The rows that still have a scattered group."""
-        patterns = []
-        for index, start, plan in self.sums:
-            if groups.blocks(plan.finer) != plan.finer:
-                at = start + np.arange(len(index))
-                patterns.append(Pattern(plan.finer, at, self.rows.order[at, : len(plan.finer)]))
-        return patterns
+            n_rows += len(expanded)
+        return cls(rows, Rows.stack(parts), np.concatenate(source), unlisted)
 
     @cached_property
     def count(self) -> Array:
@@ -92,15 +84,27 @@ class LuceRows:
         log_p, gradient = (
             parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         )
-        for group, at, order in self.unlisted:
-            replicates, own = luce_scattered.terms(slots[at, : len(group)], order, group)
-            log_p = log_p.reshape(len(slots), -1)
-            if replicates.shape[1] > log_p.shape[1]:
-                log_p = np.repeat(log_p, replicates.shape[1], axis=1)
-            log_p[at] = replicates
-            if level:
-                gradient[at, : len(group)] = own
-        return log_p, gradient
+        if not self.unlisted:
+            return log_p, gradient
+        at = np.flatnonzero(self.rows.scattered)
+        own = slots[at], self.rows.group[at], self.rows.size[at]
+        log_p[at], by_slot = luce_scattered.summed_terms(*own, self.cost_ns / len(at))
+        if level:
+            gradient[at] = by_slot
+        return self._with_simulated(slots, log_p, gradient if level else None), gradient
+
+    def _with_simulated(self, slots: Array, log_p: Array, gradient: Array | None) -> Array:
+        """Replicates, if any row has no exact value. Those rows' gradients are filled in."""
+        if not (is_lacking := np.isnan(log_p)).any():
+            return log_p
+        replicates = np.repeat(log_p[:, None], limits.REPLICATES, axis=1)
+        for group, members, order in self.unlisted:
+            if len(at := members[is_lacking[members]]):
+                own = slots[at, : len(group)], order[is_lacking[members]]
+                replicates[at], by_slot = luce_scattered.simulated_terms(*own, group)
+                if gradient is not None:
+                    gradient[at, : len(group)] = by_slot
+        return replicates
 
     @cached_property
     def cost_ns(self) -> float:
@@ -128,17 +132,13 @@ class LuceRows:
 
     def combine(self, log_p: Array) -> tuple[Estimate, Array | None]:
         """The original rows' estimate, and each row's share of its original's probability."""
-        if not self.sums:
+        if self.rows is self.original:
             return Estimate(log_p), None
-        n_plain, each = self.sums[0][1], log_p.reshape(len(log_p), 1, -1)
-        log_p = log_mean(each[:, 0])
-        pieces = [(self.source[:n_plain], Estimate(log_p[:n_plain]))]
-        shares = np.ones(len(log_p))
-        for index, start, plan in self.sums:
-            part = slice(start, start + len(index) * len(plan.positions))
-            replicates = completions.add_up(each[part], plan)[:, 0]
-            pieces.append((index, Estimate.of_replicates(replicates)))
-            shares[part] = completions.shares(log_p[part], plan).ravel()
+        each, is_first = log_p.reshape(len(log_p), -1), np.diff(self.source, prepend=-1) != 0
+        firsts, run = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        totals = np.logaddexp.reduceat(each, firsts)
+        shares = np.exp(each[:, 0] - np.maximum(totals[run, 0], -1e300))
+        pieces = [(self.source[firsts], Estimate.of_replicates(totals))]
         return Estimate.gather(len(self.original), pieces), shares
 
     def spread(self, weights: Array, shares: Array | None) -> Array:
@@ -154,5 +154,7 @@ class LuceRows:
 
     def completed_weights(self, slots: Array, weights: Array) -> Array:
         """The originals' weights, shared among their completions as these worths suggest."""
-        shares = self.combine(self.terms(slots, 0)[0])[1] if self.sums else None
+        shares = (
+            self.combine(self.terms(slots, 0)[0])[1] if self.rows is not self.original else None
+        )
         return self.spread(weights, shares)

@@ -1,4 +1,4 @@
-"""Plackett-Luce rows with unknown positions and too many completions to list."""
+"""Plackett-Luce rows with unknown positions, whose completions are not listed."""
 
 import numpy as np
 
@@ -21,26 +21,37 @@ def _free(group: Group) -> Array:
 def cost_ns(group: Group) -> float:
     n_free = len(_free(group))
     return (
-        3.0 * n_free * 2**n_free
+        (3.0 * n_free + len(group) / n_free) * 2**n_free + 8.0 * len(group)
         if n_free <= limits.LUCE_GROUPED_ITEMS
         else 40.0 * limits.LUCE_RACES * len(group)
     )
 
 
 def beats_listing(group: Group) -> bool:
-    """Whether `terms` is better for a pattern than the list of its completions into blocks."""
+    """Whether a sum or a simulation is better for a pattern than the list of its completions into blocks."""
     blocks = groups.blocks(group)
     if len(_free(group)) <= limits.LUCE_GROUPED_ITEMS:
-        return completions.count(group, blocks) > limits.FEW_LUCE_COMPLETIONS
+        has_many = completions.count(group, blocks) > limits.FEW_LUCE_COMPLETIONS
+        return has_many or len(_free(group)) <= limits.FEW_LUCE_FREE
     return not completions.can_list(group, blocks, 1e4)
 
 
-def terms(worth: Array, order: Array, group: Group) -> tuple[Array, Array]:
-    """``[row, replicate]`` log-probabilities, with one replicate if exact, and their gradients."""
-    labels, free, k = groups.as_array(group), _free(group), len(group)
+def summed_terms(worth: Array, patterns: Array, sizes: Array, row_ns: float) -> tuple[Array, Array]:
+    """Exact log-probabilities and their gradients; NaN for a row that must be simulated."""
+    most_free = min(limits.LUCE_GROUPED_ITEMS, worth.shape[1])
 
     def summed(part: slice) -> Array:
-        return np.column_stack(sum_over_subsets(worth[part], labels, free))
+        return np.column_stack(
+            sum_over_subsets(worth[part], patterns[part], sizes[part], most_free)
+        )
+
+    sums = map_rows(summed, len(worth), row_ns)
+    return np.log(np.where(sums[:, 0] > _UNDERFLOW, sums[:, 0], np.nan)), sums[:, 1:]
+
+
+def simulated_terms(worth: Array, order: Array, group: Group) -> tuple[Array, Array]:
+    """``[row, replicate]`` log-probabilities, and their gradients."""
+    labels, k = groups.as_array(group), len(group)
 
     def simulated(part: slice) -> Array:
         # Races run at nearby round worths are reweighted, which keeps the estimate smooth.
@@ -50,9 +61,5 @@ def terms(worth: Array, order: Array, group: Group) -> tuple[Array, Array]:
             simulate_races(worth[part], guess, labels, draws, limits.REPLICATES, seeds)
         )
 
-    if len(free) <= limits.LUCE_GROUPED_ITEMS:
-        sums = map_rows(summed, len(worth), cost_ns(group))
-        if sums[:, 0].min() > _UNDERFLOW:
-            return np.log(sums[:, :1]), sums[:, 1:]
     sums = map_rows(simulated, len(worth), cost_ns(group))
     return sums[:, :-k], sums[:, -k:]

@@ -1,6 +1,7 @@
 """A generalized Mallows model as the ascent sees it."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -23,20 +24,35 @@ class StagedClimber(Climber):
 
     @property
     def curvature_error(self) -> float:
-        return 0.0 if self.staged.is_separable else 0.3
+        return 0.0 if self.staged.is_separable else 0.2
 
-    def expand(self, center: Array, t: Array) -> Expansion:
-        """All θ step at once, which gives each its own curvature where the places are independent.
-
-        Elsewhere it adds their interactions to it, and the steps are then the more careful.
-        """
-        staged, ranks, step = self.staged, invert(center)[None], limits.HESSIAN_STEP
+    def expand(self, center: Array, t: Array, judges: Callable[[], Judges]) -> Expansion:
+        """All θ step at once, which gives each its own curvature and its interactions together."""
+        staged, ranks, step, n = self.staged, invert(center)[None], limits.HESSIAN_STEP, len(t)
         estimate, scores = staged.about(ranks, staged.by_place(t))
         later = staged.about(ranks, staged.by_place(t + step))[1]
-        table = np.zeros((len(t), 3, len(scores)))
+        table = np.zeros((n, 3, len(scores)))
         table[0, 0] = estimate.log_p
-        table[:, 1], table[:, 2] = scores.T[: len(t)], ((later - scores) / step).T[: len(t)]
-        return Expansion(table)
+        table[:, 1], table[:, 2] = scores.T[:n], ((later - scores) / step).T[:n]
+        # A judge with several answers, or none, would not share the coupling.
+        is_coupled = not staged.is_separable and self.pooling is None
+        if not is_coupled or (hessian := self._hessian(ranks, t, scores, judges())) is None:
+            return Expansion(table)
+        coupling = (hessian + hessian.T) / 2 * (1 - np.eye(n))
+        table[:, 2] -= coupling.sum(axis=1)[:, None]
+        return Expansion(table, coupling=coupling)
+
+    def _hessian(self, ranks: Array, t: Array, scores: Array, judges: Judges) -> Array | None:
+        """Its mean over the cluster's judges. Without it the steps are only the more careful."""
+        staged, step, n = self.staged, limits.HESSIAN_STEP, len(t)
+        stepped = staged.by_place(t) + step * np.eye(n, len(self.center))
+        if staged.rows.is_complete:
+            return (staged.stages.normalizer(stepped)[1] - staged.stages.normalizer(t)[1]) / step
+        own = judges.weights * judges.shares + 1e-100
+        if n * staged.cost_ns > limits.DEAR_PASS_NS:
+            return None
+        changes = np.array([own @ (staged.about(ranks, theta)[1] - scores) for theta in stepped])
+        return changes[:, :n] / (step * own.sum())
 
     def guess_center(self, t: Array, judges: Judges) -> Array:
         mallows = self.staged.as_mallows

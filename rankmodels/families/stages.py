@@ -89,10 +89,11 @@ class Stages(ABC):
         return means, cost
 
 
-def _flat(*arrays: Array) -> tuple[tuple[int, ...], list[Array]]:
+def _flat(n: Array, values: Array) -> tuple[tuple[int, ...], list[Array]]:
     """The shape that the arrays broadcast to, and each as a flat array of doubles."""
-    shape = np.broadcast(*arrays).shape
-    return shape, [np.add(each, np.zeros(shape)).ravel() for each in arrays]
+    both = np.empty((2, *np.broadcast(n, values).shape))
+    both[0], both[1] = n, values
+    return both.shape[1:], [*both.reshape(2, -1)]
 
 
 def geometric_laws(n: Array, theta: Array) -> tuple[Array, Array]:
