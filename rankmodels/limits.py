@@ -68,6 +68,8 @@ MOST_COMPLETIONS = 4096
 FEWEST_PARTICLES = 128
 MOST_PARTICLES = 2048
 ROUGH_PARTICLES = 32
+# Long rows need more: one for so many of k² under binary insertion, and under linear.
+PAIRS_PER_PARTICLE = (2.5, 40)
 CAYLEY_JOININGS = 512
 LUCE_RACES = 1024
 # A pass over all rows aims at a second or two.
@@ -146,6 +148,8 @@ NOISY_GAIN = 0.2
 # Past this, each pass over the rows counts. A move estimated to lose less than this is tried.
 DEAR_PASS_NS = 2e7
 CLOSE_CALL = 1.0
+# Past this, draws find the centre and particles its t, so that one exact survey may confirm both.
+DEAR_SURVEY_NS, SURVEY_PARTICLES = 3e8, 256
 NEAR_SWEEP_NS = 2e6
 # Times t², for each judge: measured as 0.012 to 0.019 from p = 0.6 to 0.9. It only ranks moves.
 ISR_INTERACTION = 0.016
@@ -211,7 +215,7 @@ LUCE_RANKED_ITEMS = 5000
 SLOW_ITERATIONS, BURST_STEPS = 15, 100
 # Centre and dispersion alternate a few times as a rule. A run is dropped if it lags too far.
 MAX_ROUNDS, LONG_ROUNDS, ROUNDS_AHEAD = 50, 30, 5
-ASCENT_ROUNDS = 100
+ASCENT_ROUNDS, PASSES_PER_MOVE = 100, 10
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3

@@ -18,6 +18,7 @@ from rankmodels._kernels.lanes import (
     count_bits,
     lane_array,
     load,
+    load_jobs,
     lowest_bit,
     splat,
     store,
@@ -26,18 +27,11 @@ from rankmodels._types import Array
 
 
 @kernel
-def _load_jobs(
+def _judge_pairs(
     relative: Array, right: Array, wrong: Array, first: int, ranks: Array, judged: Array
 ) -> None:
-    n, k = relative.shape
-    row, level = first // len(right), first % len(right)
-    for lane in range(LANES):
-        for i in range(k):
-            ranks[i, lane] = relative[min(row, n - 1), i]
-        ranks[k, lane], ranks[k + 1, lane] = right[level], wrong[level]
-        level += 1
-        if level == len(right):
-            row, level = row + 1, 0
+    k = relative.shape[1]
+    load_jobs(relative, right, wrong, first, ranks)
     p, q = load(ranks, k), load(ranks, k + 1)
     for i in range(k):
         for j in range(k):
@@ -210,7 +204,7 @@ def complete_sums(
     ranks, judged, low = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(k << bits)
     sums, out = as_lanes(memory, 1 << (k - 1)), np.empty((-(-n * len(right) // LANES), LANES))
     for batch in range(len(out)):
-        _load_jobs(relative, right, wrong, batch * LANES, ranks, judged)
+        _judge_pairs(relative, right, wrong, batch * LANES, ranks, judged)
         _table_passes(judged, group, np.int64(0), bits, low)
         _forward(judged, low, compared, k, bits, sums)
         store(out, batch, load(sums, len(sums) - 1))
@@ -236,7 +230,7 @@ def comparison_chances(
     ranks, judged, low = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(k << bits)
     sums, totals, chances = as_lanes(memory, 1 << k), np.empty(n), np.empty((n, k * (k - 1) // 2))
     for first in range(0, n, LANES):
-        _load_jobs(relative, right, wrong, first, ranks, judged)
+        _judge_pairs(relative, right, wrong, first, ranks, judged)
         _table_passes(judged, group, np.int64(0), bits, low)
         _forward(judged, low, compared, k, bits, sums)
         met = _backward(judged, low, compared, k, bits, sums)
@@ -280,7 +274,7 @@ def tied_sums(relative: Array, group: Array, right: Array, wrong: Array, memory:
     head = np.empty(n_blocks, np.int64)
     out = np.empty((-(-n * len(right) // LANES), LANES))
     for batch in range(len(out)):
-        _load_jobs(relative, right, wrong, batch * LANES, ranks, judged)
+        _judge_pairs(relative, right, wrong, batch * LANES, ranks, judged)
         _table_passes(judged, group, np.int64(0), half, low)
         _table_passes(judged, group, half, k, high)
         _table_stops(judged, group, np.int64(0), half, stops_low)

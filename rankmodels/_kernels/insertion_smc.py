@@ -337,18 +337,19 @@ def insertion_move_gains(
 ) -> Array:
     """``[a, b]``: the estimated gain in log-likelihood from moving the centre's rank a to b."""
     k = ranks.shape[1]
-    gains, expected, ratio = np.zeros((m, m)), np.zeros((m, m)), np.ones((m, m))
+    gains, expected, ratio = np.zeros((m, m)), np.zeros((2, m, m)), np.ones((m, m))
     listed, pairs = np.empty(k, np.int64), np.empty((k * k, 2), np.int64)
     for row in range(len(ranks)):
         paths, log_weights = _run(ranks[row], group, p, linear, n, np.int64(1), seeds[row])
-        top, mass = -np.inf, 0.0
+        top, mass, squares = -np.inf, 0.0, 0.0
         for a in range(n):
             top = max(top, log_weights[0, a])
         for a in range(n):
             mass += np.exp(log_weights[0, a] - top)
+            squares += np.exp(2 * (log_weights[0, a] - top))
         for a in range(n):
             for i in range(_replay(paths[0, a], ranks[row], compared, listed, pairs)):
                 note_comparison(ratio, pairs[i, 0], pairs[i, 1], p / (1 - p))
             add_move_ratios(ratio, np.exp(log_weights[0, a] - top) / mass, expected)
-        add_log_ratios(expected, weights[row], gains)
+        add_log_ratios(expected, mass * mass / squares, weights[row], gains)
     return gains

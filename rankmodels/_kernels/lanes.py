@@ -192,6 +192,19 @@ def quick_log(x: Any) -> Any:
     return exponent * splat(_LOG_2) + odd * (series * square + splat(2.0))
 
 
+@inlined
+def split_power(x: Any) -> tuple[Any, Any]:
+    """A positive number as digits from 1 to 2, and the power of 2 that they are to be scaled by."""
+    exponent = _shifted_exponent(x) - splat(_SHIFT)
+    return _times_power_of_two(x, splat(_SHIFT) - exponent), exponent
+
+
+@inlined
+def scaled_down(digits: Any, exponent: Any) -> Any:
+    """``digits · 2^exponent`` for whole exponents up to 0; below -200 it is too small to matter."""
+    return _times_power_of_two(digits, larger(exponent, splat(-200.0)) + splat(_SHIFT))
+
+
 @kernel
 def as_lanes(memory: Array, n: int) -> Array:
     """n rows of lanes that do not straddle cache lines, in memory with one row to spare."""
@@ -203,3 +216,17 @@ def as_lanes(memory: Array, n: int) -> Array:
 def lane_array(n: int) -> Array:
     """An uninitialised (n, LANES) array."""
     return as_lanes(np.empty((n + 1) * LANES), n)
+
+
+@kernel
+def load_jobs(relative: Array, right: Array, wrong: Array, first: int, jobs: Array) -> None:
+    """Put a (row, p) job in each lane, from job ``first`` on: the row's ranks, then p and 1 - p."""
+    n, k = relative.shape
+    row, level = first // len(right), first % len(right)
+    for lane in range(LANES):
+        for i in range(k):
+            jobs[i, lane] = relative[min(row, n - 1), i]
+        jobs[k, lane], jobs[k + 1, lane] = right[level], wrong[level]
+        level += 1
+        if level == len(right):
+            row, level = row + 1, 0

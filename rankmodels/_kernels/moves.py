@@ -8,22 +8,25 @@ from rankmodels._types import Array
 
 @kernel
 def add_move_ratios(ratio: Array, weight: float, expected: Array) -> None:
-    """Add to ``expected[a, b]`` the likelihood ratio of moving the centre's rank a to rank b.
+    """Add to ``expected[:, a, b]`` the likelihood ratio of moving the centre's rank a to rank b,
+    and its square.
 
     ``ratio[a, b]`` is the ratio for reversing that one pair: 1 unless the sort compared it.
     It is reset to 1 on the way.
     """
     m = len(ratio)
     for a in range(m):
-        product = weight
+        product = 1.0
         for b in range(a + 1, m):
             product *= ratio[a, b]
-            expected[a, b] += product
+            expected[0, a, b] += weight * product
+            expected[1, a, b] += weight * product * product
             ratio[a, b] = 1.0
-        product = weight
+        product = 1.0
         for b in range(a - 1, -1, -1):
             product *= ratio[a, b]
-            expected[a, b] += product
+            expected[0, a, b] += weight * product
+            expected[1, a, b] += weight * product * product
             ratio[a, b] = 1.0
 
 
@@ -33,12 +36,18 @@ def note_comparison(ratio: Array, ahead: int, behind: int, odds: float) -> None:
 
 
 @kernel
-def add_log_ratios(expected: Array, weight: float, gains: Array) -> None:
-    """Add one row's log-likelihood ratios to the gains, and reset them."""
+def add_log_ratios(expected: Array, n_draws: float, weight: float, gains: Array) -> None:
+    """Add one row's log-likelihood ratios to the gains, and reset them.
+
+    The log of a mean of few draws is too low, which over thousands of rows would hide real gains.
+    """
+    per_variance = 0.5 / max(n_draws - 1, 1.0)
     for a in range(len(gains)):
         for b in range(len(gains)):
-            gains[a, b] += weight * np.log(min(max(expected[a, b], 1e-300), 1e300))
-            expected[a, b] = 0.0
+            mean = min(max(expected[0, a, b], 1e-150), 1e150)
+            bias = min(max(expected[1, a, b] / (mean * mean) - 1, 0.0) * per_variance, 0.5)
+            gains[a, b] += weight * (np.log(mean) + bias)
+            expected[0, a, b] = expected[1, a, b] = 0.0
 
 
 @kernel

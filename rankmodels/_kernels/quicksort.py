@@ -1,87 +1,104 @@
 """Noisy quicksort with a random pivot, by a recursion over the intervals of a row.
 
-Probabilities are kept as ``digits * _TINY ** shift``, which neither underflows nor needs a log.
+Eight (row, p) jobs run at once in SIMD lanes. A probability takes two rows of a table, its digits
+and its power of 2, so it neither underflows nor needs a log. ``left[first, pivot]`` is the chance
+that the items from first up to the pivot beat it and sort as in the row; ``right[last, pivot]``
+likewise. ``wins[pivot]`` is the chance that it beats all the items after it.
 """
+
+from typing import Any
 
 import numpy as np
 
-from rankmodels._kernels.jit import kernel
+from rankmodels._kernels.jit import inlined, kernel
+from rankmodels._kernels.lanes import (
+    LANES,
+    choose_less,
+    lane_array,
+    larger,
+    load,
+    load_jobs,
+    scaled_down,
+    splat,
+    split_power,
+    store,
+)
 from rankmodels._kernels.moves import add_log_ratios, add_move_ratios, note_comparison
 from rankmodels._kernels.streams import pick, uniform_at
 from rankmodels._types import Array
 
-_TINY = 1e-60
-_POWERS = np.array([1.0, _TINY, _TINY**2, _TINY**3, 0.0])
-_LEFT, _RIGHT, _LEFT_WINS, _RIGHT_WINS = 0, 1, 2, 3
+
+@inlined
+def _put(table: Array, at: int, number: Any, power: Any) -> None:
+    digits, more = split_power(number)
+    store(table, 2 * at, digits)
+    store(table, 2 * at + 1, power + more)
 
 
-@kernel
-def _scaled(digits: float, shift: int) -> tuple[float, int]:
-    while 0.0 < digits < _TINY:
-        digits, shift = digits / _TINY, shift + 1
-    return digits, shift
+@inlined
+def _log(table: Array, at: int, lane: int) -> float:
+    return np.log(table[2 * at, lane]) + np.log(2) * table[2 * at + 1, lane]
 
 
 @kernel
 def _weigh_pivots(
-    digits: Array, shifts: Array, first: int, last: int, terms: Array
-) -> tuple[float, int]:
-    """Fill ``terms`` with each pivot's share of an interval. Returns their sum and its shift."""
-    least, total = 1 << 40, 0.0
+    left: Array, right: Array, k: int, first: int, last: int, terms: Array
+) -> tuple[Any, Any]:
+    """Fill ``terms`` with each pivot's share of an interval. Returns their sum and its power."""
+    top, total, ahead, behind = splat(-1e15), splat(0.0), 2 * first * k, 2 * last * k
+    for at in range(2 * first + 1, 2 * last + 2, 2):
+        top = larger(top, load(left, ahead + at) + load(right, behind + at))
     for pivot in range(first, last + 1):
-        at = np.uint64(pivot)
-        least = min(least, shifts[_LEFT, first, at] + shifts[_RIGHT, last, at])
-    for pivot in range(first, last + 1):
-        at = np.uint64(pivot)
-        extra = np.uint64(min(shifts[_LEFT, first, at] + shifts[_RIGHT, last, at] - least, 4))
-        term = digits[_LEFT, first, at] * digits[_RIGHT, last, at] * _POWERS[extra]
-        terms[np.uint64(pivot - first)] = term
+        power = load(left, ahead + 2 * pivot + 1) + load(right, behind + 2 * pivot + 1) - top
+        term = scaled_down(load(left, ahead + 2 * pivot) * load(right, behind + 2 * pivot), power)
+        store(terms, pivot - first, term)
         total += term
-    return total, least
+    return total, top
 
 
 @kernel
-def _inside(ranks: Array, p: float, q: float, digits: Array, shifts: Array, terms: Array) -> float:
-    """The row's log-probability. ``[_LEFT, first, pivot]`` ends as the chance that the items
-    from first up to the pivot beat it and sort as in the row; ``[_RIGHT, last, pivot]`` likewise.
-    """
-    k = len(ranks)
+def _tables(k: int) -> tuple[Array, Array, Array, Array]:
+    return lane_array(2 * k * k), lane_array(2 * k * k), lane_array(2 * k), lane_array(k + 1)
+
+
+@kernel
+def _inside(jobs: Array, left: Array, right: Array, wins: Array, terms: Array) -> None:
+    """Fill the tables, and leave the rows' probabilities at the start of ``terms``."""
+    k, one, zero = len(jobs) - 2, splat(1.0), splat(0.0)
+    p, q, value, power = load(jobs, k), load(jobs, k + 1), one, zero
     for pivot in range(k):
-        for side in range(4):
-            digits[side, pivot, pivot], shifts[side, pivot, pivot] = 1.0, 0
-    value, shift = 1.0, 0
-    for length in range(1, k + 1):
-        for first in range(k - length + 1):
-            last = first + length - 1
-            total, least = _weigh_pivots(digits, shifts, first, last, terms)
-            value, shift = _scaled(total / length, least)
-            for side in (_LEFT, _RIGHT):
-                pivot, end, inner = (last + 1, first, first + 1)
-                if side == _RIGHT:
-                    pivot, end, inner = (first - 1, last, last - 1)
-                if 0 <= pivot < k:
-                    judged = p if (ranks[end] < ranks[pivot]) == (side == _LEFT) else q
-                    wins, scale = _scaled(
-                        digits[side + 2, inner, pivot] * judged, shifts[side + 2, inner, pivot]
-                    )
-                    digits[side + 2, end, pivot], shifts[side + 2, end, pivot] = wins, scale
-                    wins, scale = _scaled(wins * value, scale + shift)
-                    digits[side, end, pivot], shifts[side, end, pivot] = wins, scale
-    return np.log(value) + shift * np.log(_TINY)
+        _put(left, pivot * k + pivot, one, zero)
+        _put(right, pivot * k + pivot, one, zero)
+        _put(wins, pivot, one, zero)
+    for last in range(k):
+        loses, loses_power = one, zero
+        for first in range(last, -1, -1):
+            total, power = _weigh_pivots(left, right, k, first, last, terms)
+            value = total * splat(1 / (last - first + 1))
+            if last + 1 < k:
+                judged = choose_less(load(jobs, first), load(jobs, last + 1), p, q)
+                loses, more = split_power(loses * judged)
+                loses_power += more
+                _put(left, first * k + last + 1, loses * value, loses_power + power)
+            if first:
+                judged = choose_less(load(jobs, first - 1), load(jobs, last), p, q)
+                _put(wins, first - 1, load(wins, 2 * first - 2) * judged, load(wins, 2 * first - 1))
+                both, powers = load(wins, 2 * first - 2) * value, load(wins, 2 * first - 1) + power
+                _put(right, last * k + first - 1, both, powers)
+    _put(terms, 0, value, power)
 
 
 @kernel
 def log_quicksort(relative: Array, right: Array, wrong: Array) -> Array:
     """``[row, p]`` log-probabilities in k³/6 steps each."""
     n, k = relative.shape
-    digits, shifts, terms = np.empty((4, k, k)), np.empty((4, k, k), np.int64), np.empty(k)
-    out = np.empty((n, len(right)))
-    for row in range(n):
-        for level in range(len(right)):
-            out[row, level] = _inside(
-                relative[row], right[level], wrong[level], digits, shifts, terms
-            )
-    return out
+    jobs, tables, out = lane_array(k + 2), _tables(k), np.empty(n * len(right))
+    for first in range(0, len(out), LANES):
+        load_jobs(relative, right, wrong, first, jobs)
+        _inside(jobs, *tables)
+        for job in range(first, min(first + LANES, len(out))):
+            out[job] = _log(tables[3], 0, job - first)
+    return out.reshape((n, len(right)))
 
 
 @kernel
@@ -90,14 +107,14 @@ def log_leading_pivots(ranks: Array, p: float, q: float) -> Array:
     row, and that those ahead of it then sort as in the row.
     """
     k = len(ranks)
-    digits, shifts, terms = np.empty((4, k, k)), np.empty((4, k, k), np.int64), np.empty(k)
-    _inside(ranks, p, q, digits, shifts, terms)
-    out = np.empty((k, k))
+    jobs, (left, right, wins, terms), out = lane_array(k + 2), _tables(k), np.empty((k, k))
+    for i in range(k + 2):
+        store(jobs, i, splat(ranks[i] if i < k else p if i == k else q))
+    _inside(jobs, left, right, wins, terms)
     for pivot in range(k):
+        log_wins = _log(wins, pivot, 0)
         for first in range(pivot + 1):
-            value = digits[_LEFT, first, pivot] * digits[_RIGHT_WINS, k - 1, pivot]
-            shift = shifts[_LEFT, first, pivot] + shifts[_RIGHT_WINS, k - 1, pivot]
-            out[first, pivot] = np.log(value) + shift * np.log(_TINY)
+            out[first, pivot] = _log(left, first * k + pivot, 0) + log_wins
     return out
 
 
@@ -107,11 +124,14 @@ def quicksort_move_gains(
 ) -> Array:
     """``[a, b]``: the gain from moving the centre's rank a to b, over posterior pivot trees."""
     k = ranks.shape[1]
-    digits, shifts, terms = np.empty((4, k, k)), np.empty((4, k, k), np.int64), np.empty(k)
-    gains, expected, ratio = np.zeros((m, m)), np.zeros((m, m)), np.ones((m, m))
-    pending = np.empty((k + 2, 2), np.int64)
+    jobs, (left, right, wins, terms) = lane_array(k + 2), _tables(k)
+    gains, expected, ratio = np.zeros((m, m)), np.zeros((2, m, m)), np.ones((m, m))
+    pending, totals = np.empty((k + 2, 2), np.int64), lane_array(1)
     for row in range(len(ranks)):
-        _inside(ranks[row], p, 1 - p, digits, shifts, terms)
+        lane = row % LANES
+        if lane == 0:
+            load_jobs(ranks, np.array([p]), np.array([1 - p]), row, jobs)
+            _inside(jobs, left, right, wins, terms)
         for draw in range(n_draws):
             pending[0, 0], pending[0, 1], depth, counter = 0, k - 1, 1, draw * k
             while depth:
@@ -119,11 +139,10 @@ def quicksort_move_gains(
                 first, last = pending[depth, 0], pending[depth, 1]
                 if first >= last:
                     continue
-                total, _ = _weigh_pivots(digits, shifts, first, last, terms)
+                store(totals, 0, _weigh_pivots(left, right, k, first, last, terms)[0])
                 counter += 1
-                pivot = first + pick(
-                    terms, last - first + 1, total * uniform_at(seeds[row], counter)
-                )
+                target = totals[0, lane] * uniform_at(seeds[row], counter)
+                pivot = first + pick(terms[:, lane], last - first + 1, target)
                 for other in range(first, last + 1):
                     ahead, behind = ranks[row, min(other, pivot)], ranks[row, max(other, pivot)]
                     note_comparison(ratio, np.int64(ahead), np.int64(behind), p / (1 - p))
@@ -131,7 +150,7 @@ def quicksort_move_gains(
                 pending[depth + 1, 0], pending[depth + 1, 1] = pivot + 1, last
                 depth += 2
             add_move_ratios(ratio, 1 / n_draws, expected)
-        add_log_ratios(expected, weights[row], gains)
+        add_log_ratios(expected, 1.0 * n_draws, weights[row], gains)
     return gains
 
 

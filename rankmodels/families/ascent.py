@@ -142,8 +142,7 @@ class Ascent:
         rise = np.minimum(1.5 * reach, LARGE - t) * self._is_free
         self._bounds[1, :n] = np.maximum(self._at[:n], rise)
         arguments = self._cluster, self._weights, self._at, self._bounds, slack / 10, self._shares
-        parabolas = self._expansions, self._coupling
-        before, after = kernels.maximize_expansions(*parabolas, *arguments)
+        before, after = kernels.maximize_expansions(self._expansions, self._coupling, *arguments)
         if self.trace and (promised := self.trace[-1] - self._before) > slack:
             kept = (before - self._before) / promised
             factor = 0.4 if kept < 0.2 else 1.5 if kept > 0.8 else 1.0

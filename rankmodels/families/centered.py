@@ -118,16 +118,20 @@ class CenteredLikelihood(Ascending):
     def start(self, weights: Array) -> Values:
         """Where passes are dear, a rough likelihood finds t about a guess at the centre."""
         center, t = super().start(weights)
-        rough = self.family.rough() if self.cost_ns > limits.DEAR_PASS_NS else None
         if self.parameters.n_centers and self.family.by_swaps:
             center = self.family.guess_center(self.rows, weights)
-        if rough is None or np.isinf(t):
+        if self.cost_ns <= limits.DEAR_PASS_NS or self.family.rough() is None or np.isinf(t):
             return center, t
-        climber = self.climber((center, t))
-        if climber.center_is_free:
-            climber.center = self.centered.guess_center(center, t, weights, np.ones(1), None)
-        climber.centered, climber.center_is_free = CenteredRows(rough, self.rows), False
-        return climb_alone(climber, weights, Aim(1.0, 0.0)).values
+        if self.parameters.n_centers:
+            center = self.centered.guess_center(center, t, weights, np.ones(1), None)
+        return center, self._rough_t((center, t), weights, limits.ROUGH_PARTICLES)
+
+    def _rough_t(self, values: Values, weights: Array, n_particles: int) -> float:
+        if not self.parameters.size or (rough := self.family.rough(n_particles)) is None:
+            return values[1]
+        climber = CenteredClimber(self.parameters, values, CenteredRows(rough, self.rows))
+        climber.center_is_free = False
+        return climb_alone(climber, weights, Aim(1.0, 0.0)).values[1]
 
     def seed(self, weights: Array) -> Values:
         return super().start(weights)
@@ -138,11 +142,14 @@ class CenteredLikelihood(Ascending):
     def ascend(self, values: Values, weights: Array, aim: Aim) -> Run:
         climber = self.climber(values)
         centered = self.centered
+        draws_are_cheaper = not centered.is_surveyed or self.cost_ns > limits.DEAR_SURVEY_NS
         if climber.center_is_free and (
-            centered.is_noisy or (centered.can_sample_gains and not centered.is_surveyed)
+            centered.is_noisy or (centered.can_sample_gains and draws_are_cheaper)
         ):
             climber.center = through_noise(self.search_problem(values, weights, Search()))
             climber.center_is_free = not centered.is_noisy
+            if centered.is_surveyed:
+                climber.t[0] = self._rough_t(climber.values, weights, limits.SURVEY_PARTICLES)
         return climb_alone(climber, weights, aim)
 
     def prefers_ascent(self, search: Search) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._kernels.lanes import LANES
-from rankmodels._kernels.ordering import improve_linear_order
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._threads import map_each
 from rankmodels._types import Array
@@ -115,9 +114,7 @@ class CenteredRows:
     ) -> Array:
         """A centre that may be better for a cluster that has these shares of the rows."""
         if survey is not None:
-            gains = survey.reversal_gains(weights, shares)
-            in_turn = np.arange(len(center), dtype=np.int16)
-            return center[improve_linear_order(gains - gains.T, in_turn, 0, 0, 1e-9)]
+            return local.best_by_reversals(center, survey.reversal_gains(weights, shares), 1e-9)
         if (matrix := self._matrices.near(t)) is not None:
             return all_orders(len(center))[
                 ((weights * shares).astype(np.float32) @ matrix).argmax()
@@ -127,6 +124,8 @@ class CenteredRows:
 
     def near_centers(self, center: Array, weights: Array, shares: Array) -> Array:
         """The few neighbours that a climb tries at every step."""
+        if self.can_sample_gains and shares.min() > 0.99:  # `far_centers` picks far better
+            return center[None][:0]
         if self.family.by_swaps or self.cost_ns > limits.NEAR_SWEEP_NS:
             width = limits.NEAR_SWEEP_NS * len(center) / self.cost_ns
             return self.hinted(center, weights * shares, int(min(width, len(center))))
@@ -144,13 +143,17 @@ class CenteredRows:
         """The neighbours that are likeliest to gain, as many as are worth their cost."""
         m, width = len(center), int(budget_ns / (self.cost_ns + 5 * len(self.rows)))
         n_passed = np.abs(np.subtract.outer(np.arange(m), np.arange(m)))
-        if survey is not None:
+        jumps: list[Array] = []
+        can_draw = self.can_sample_gains and shares.min() > 0.99
+        if survey is not None and not (can_draw and self.cost_ns > limits.DEAR_SURVEY_NS):
             inserts = local.insertion_gains(survey.reversal_gains(weights, shares), np.arange(m))
             inserts += (
                 survey.interaction * weighted_sum(weights, shares) * n_passed * (n_passed - 1) / 2
             )
-        elif self.can_sample_gains and shares.min() > 0.99:
+        elif can_draw:
             inserts = self.family.move_gains(self.rows, weights, center, t)
+            jumps = [local.jump_by_gains(center, inserts, limits.NOISY_GAIN)] * (survey is None)
+            width //= 4
         else:
             return self.hinted(center, weights * shares, max(width, limits.QUICK_MOVES))
         is_far = n_passed > (survey is not None)
@@ -158,7 +161,9 @@ class CenteredRows:
         n_open = int((inserts[is_far] > -limits.HOPELESS_MOVE).sum())
         width = max(min(width, n_open), min(n_close, limits.QUICK_MOVES))
         moves = local.ranked_moves(np.where(is_far, inserts, -np.inf), None, width)
-        return local.apply_moves(center, *moves)
+        return np.vstack(
+            [*(x for x in jumps if (x != center).any()), local.apply_moves(center, *moves)]
+        )
 
     def hinted(self, center: Array, weights: Array, width: int) -> Array:
         """The neighbours that the rows' counts favour most."""

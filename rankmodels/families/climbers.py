@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._types import Array
 from rankmodels.core.parameters import Parameters, Values
 from rankmodels.data.pooling import Pooling
@@ -65,7 +66,7 @@ class Climber(ABC):
     @property
     @abstractmethod
     def curvature_error(self) -> float:
-        """The relative error of the second derivatives, where they are guesses."""
+        """Where the second derivatives are guesses, the share of a step's gain that it may miss."""
 
     @abstractmethod
     def expand(self, center: Array, t: Array, judges: Callable[[], Judges]) -> Expansion: ...
@@ -91,11 +92,11 @@ class CenteredClimber(Climber):
 
     def __init__(self, parameters: Parameters, values: Values, centered: CenteredRows) -> None:
         super().__init__(parameters, values, centered.scale)
-        self.centered = centered
+        self.centered, self._spent_ns = centered, 0.0
 
     @property
     def curvature_error(self) -> float:
-        return 0.1 * (self.survey is not None)
+        return 0.01 * (self.survey is not None)
 
     def expand(self, center: Array, t: Array, judges: Callable[[], Judges]) -> Expansion:
         table, survey = self.centered.expand(center, float(t[0]))
@@ -110,7 +111,13 @@ class CenteredClimber(Climber):
         return self.centered.near_centers(self.center, *judges)
 
     def far_centers(self, t: Array, judges: Judges, budget_ns: float) -> Array:
-        return self.centered.far_centers(self.center, float(t[0]), *judges, self.survey, budget_ns)
+        if self._spent_ns > limits.SEARCH_NS:
+            return self.center[None][:0]
+        centers = self.centered.far_centers(
+            self.center, float(t[0]), *judges, self.survey, budget_ns
+        )
+        self._spent_ns += (len(centers) + limits.PASSES_PER_MOVE) * self.centered.cost_ns
+        return centers
 
     def try_centers(self, centers: Array, t: Array, judges: Judges) -> tuple[Array, Array]:
         return self.centered.log_probs(centers, t)[0], t[None].repeat(len(centers), axis=0)

@@ -209,11 +209,12 @@ class Insertion(SortFamily):
         return costs
 
     def pattern_batch(self, pattern: Pattern) -> Batch:
-        """A recursion takes as long for one row as for a full set of lanes."""
+        """A recursion takes as long for one row as for a full set of lanes, and outgrows the cache."""
         batch, idle = super().pattern_batch(pattern), max(LANES - len(pattern.members), 0)
         if len(pattern.group) <= limits.TABLE_ITEMS or not self._has_recursion(pattern.group):
             return batch
-        return batch._replace(cost_ns=batch.cost_ns + idle * self.formula_cost_ns(pattern.group))
+        cost_ns = batch.cost_ns + idle * self.formula_cost_ns(pattern.group)
+        return batch._replace(cost_ns=cost_ns * (1 if groups.ties(pattern.group) else 2.5))
 
     def pooled_batch(self, pool: Pool) -> Batch:
         seeds = row_seeds(pool.order)
@@ -224,21 +225,16 @@ class Insertion(SortFamily):
 
         return Batch(pool.members, log_replicates, pool.order.shape[1], pool.cost_ns, is_noisy=True)
 
-    def rough(self) -> "Insertion":
-        return replace(
-            self, max_states=min(self.max_states, 2**12), n_particles=limits.ROUGH_PARTICLES
-        )
+    def rough(self, n_particles: int = limits.ROUGH_PARTICLES) -> "Insertion":
+        return replace(self, max_states=min(self.max_states, 2**12), n_particles=n_particles)
 
     def _simulate(self, relative: Array, patterns: Array, ts: Array, seeds: Array | None) -> Array:
         n, k = relative.shape
         # Without seeds these are completions of other rows, and their errors average out.
-        affordable = np.clip(
-            limits.PARTICLE_PASS_NS / (n * self._particle_ns(k)),
-            limits.FEWEST_PARTICLES,
-            limits.MOST_PARTICLES,
-        )
+        fewest = max(limits.FEWEST_PARTICLES, k * k / limits.PAIRS_PER_PARTICLE[self.linear])
+        affordable = max(limits.PARTICLE_PASS_NS / (n * self._particle_ns(k)), fewest)
         particles = self.n_particles or (
-            4 * limits.REPLICATES if seeds is None else int(affordable)
+            4 * limits.REPLICATES if seeds is None else int(min(affordable, limits.MOST_PARTICLES))
         )
         seeds = row_seeds(relative) if seeds is None else seeds
         if not self.linear:  # its look-ahead takes a tie's order for the likeliest

@@ -5,6 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from rankmodels import limits
+from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.permutations import invert
 from rankmodels._kernels.streams import row_seeds
 from rankmodels._threads import map_each, map_slices
@@ -69,9 +70,8 @@ class SortFamily(Family):
         m = rows.n_items
         p, ranks = float(1 / (1 + np.exp(-np.clip(t, -600 / m, 600 / m)))), invert(center)
         draw_ns = 8.0 * m * m
-        budget = min(
-            limits.GAINS_NS, 4 * sum(len(x.members) * self.cost_ns(x.group) for x in rows.patterns)
-        )
+        pass_ns = sum(len(each.members) * self.cost_ns(each.group) for each in rows.patterns)
+        budget = min(limits.GAINS_NS, m / 2 * pass_ns)
         n = int(np.clip(min(budget / draw_ns, limits.GAINS_DRAWS) / len(rows), 8, 2048))
 
         def of_pattern(pattern: Pattern) -> Array:
@@ -82,7 +82,7 @@ class SortFamily(Family):
                 own = weights[index[part]]
                 return self.sampled_gains(ranks[order[part]], group, own, m, p, n, seeds)
 
-            return np.sum(map_slices(work, len(index), n * draw_ns), axis=0)
+            return np.sum(map_slices(work, len(index), n * draw_ns, LANES), axis=0)
 
         total = np.sum(map_each(of_pattern, rows.patterns, lambda: len(rows) * n * draw_ns), axis=0)
         np.fill_diagonal(total, 0.0)

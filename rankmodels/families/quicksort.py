@@ -40,9 +40,10 @@ class Quicksort(SortFamily):
 
     def formula_cost_ns(self, group: Group) -> float:
         k, n_listed = len(group), group[-1]
-        cost = 0.25 * (n_listed + 1) ** 3 + 5 * (n_listed + 1) ** 2
+        # Long rows' tables outgrow the cache.
+        cost = (0.04 + n_listed / 5000) * (n_listed + 1) ** 3 + (n_listed + 1) ** 2
         if groups.ties(group):
-            cost += 2000 + (2 * k + 8 * n_listed) * _tail_states(n_listed, k - n_listed)
+            return 8 * cost + 2000 + (2 * k + 8 * n_listed) * _tail_states(n_listed, k - n_listed)
         return cost
 
     def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from rankmodels import limits
+from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.permutations import all_orders, relative_orders
 from rankmodels._kernels.streams import draw_seeds, row_seeds
 from rankmodels._threads import map_rows
@@ -124,7 +125,7 @@ class Family(Guide):
             return best_matching(rows.rank_counts(weights))
         return good_linear_order(rows.pair_counts(weights), limits.GUESS_KICKS)
 
-    def rough(self) -> Family | None:
+    def rough(self, n_particles: int = limits.ROUGH_PARTICLES) -> Family | None:
         """The same family with a cheaper, less precise likelihood."""
         return None
 
@@ -251,7 +252,7 @@ class Family(Guide):
         if self.refine(group) == group:
             cost = len(ts) * self.formula_cost_ns(group)
             return map_rows(
-                lambda part: self.log_formula(relative[part], group, ts), len(relative), cost, 4
+                lambda part: self.log_formula(relative[part], group, ts), len(relative), cost, LANES
             )[:, :, None]
         # Many rows and centres give the same relative row, and completions are dear.
         relative = groups.sort_within(relative, group)

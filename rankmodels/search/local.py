@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from rankmodels import limits
-from rankmodels._kernels.ordering import move_each
+from rankmodels._kernels.ordering import improve_linear_order, move_each
 from rankmodels._tasks import progress
 from rankmodels._types import Array
 from rankmodels.limits import MAX_TIES, tolerance
@@ -200,6 +200,24 @@ def _shake(center: Array, rng: np.random.Generator) -> Array:
     return center
 
 
+def passing_gains(gains: Array) -> Array:
+    """``[a, b]`` for a > b: what moving rank a up to b gains in passing b itself."""
+    upward = np.tril(gains, -1)
+    return np.tril(upward - np.roll(upward, -1, axis=1), -1)
+
+
+def best_by_reversals(center: Array, reversals: Array, least: float) -> Array:
+    """A local optimum, if reversing the centre's ranks a > b gains ``reversals[a, b]``."""
+    in_turn = np.arange(len(center), dtype=np.int16)
+    return center[improve_linear_order(reversals - reversals.T, in_turn, 0, 0, least)]
+
+
+def jump_by_gains(center: Array, gains: Array, least: float) -> Array:
+    """The best ordering nearby, if each pair of items has the effect that these moves show."""
+    downward = passing_gains(gains[::-1, ::-1])[::-1, ::-1]
+    return best_by_reversals(center, (passing_gains(gains) + downward.T) / 2, least)
+
+
 def follow_gains(gains: Callable[[Array], Array], center: Array) -> Array:
     """Move by estimated gains alone, for scores too noisy to confirm a small one.
 
@@ -212,5 +230,7 @@ def follow_gains(gains: Callable[[Array], Array], center: Array) -> Array:
         stalls, smallest = 0 if offered < smallest else stalls + 1, min(smallest, offered)
         if stalls == 3 or estimated.max() < limits.NOISY_GAIN:
             break
-        center = apply_disjoint_gains(center, estimated, limits.NOISY_GAIN)
+        center, before = jump_by_gains(center, estimated, limits.NOISY_GAIN), center
+        if (center == before).all():
+            break
     return center

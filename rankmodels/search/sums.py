@@ -11,7 +11,7 @@ from rankmodels._types import Array
 from rankmodels.data.rows import distinct_rows
 from rankmodels.search import particles
 from rankmodels.search.center_law import Recursion
-from rankmodels.search.local import apply_moves
+from rankmodels.search.local import apply_moves, passing_gains
 from rankmodels.search.problem import AdditiveScore, CenterProblem
 
 Method = Literal["exact", "estimated", "bound"]
@@ -192,10 +192,8 @@ def _scored_move_gains(problem: CenterProblem) -> Array | None:
 
 def _pair_effects(move_gains: Array, center: Array) -> Array:
     """The score over pairs that has these gains for moves to a better rank."""
-    upward = np.tril(move_gains, -1)
-    by_rank = np.tril(upward - np.roll(upward, -1, axis=1), -1)
     ranks = invert(center)
-    return by_rank[np.ix_(ranks, ranks)]
+    return passing_gains(move_gains)[np.ix_(ranks, ranks)]
 
 
 def _reweighted(drawn: particles.Particles, problem: CenterProblem) -> CenterSum:
