@@ -302,6 +302,7 @@ DENSE_DESIGN_CELLS = 4_000_000
 # Sizes at which one exact method becomes quicker than another.
 WORTH_SPLITTING, WORTH_TABLE_NS = 11, 2e5
 DENSE_CAYLEY_ITEMS = 8
+RADIX_ROWS = 4000
 FEW_LUCE_COMPLETIONS, FEW_LUCE_FREE = 24, 7
 
 

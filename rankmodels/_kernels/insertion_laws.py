@@ -21,28 +21,65 @@ def grow_table(smaller: Array, without: Array, step_kind: Array, steps: Array) -
 
 
 @kernel
+def _compare(
+    seeds: Array,
+    item: Array,
+    rival: Array,
+    p: float,
+    linear: bool,
+    low: Array,
+    high: Array,
+    counter: Array,
+) -> None:
+    """One step of each sample's search for a place from low to high, unless it has ended."""
+    for s in range(len(seeds)):
+        first, last = low[s], high[s]
+        is_open, probe = first < last, first if linear else (first + last) >> 1
+        counter[s] += is_open
+        is_ahead = (item[s] < rival[s]) == (uniform_at(seeds[s], counter[s]) < p)
+        high[s] = probe if is_open & is_ahead else last
+        low[s] = probe + 1 if is_open & ~is_ahead else first
+
+
+@kernel
 def sample_insertion(seeds: Array, k: int, p: float, linear: bool) -> Array:
     """Relative orders drawn by running the sort."""
-    orders = np.empty((len(seeds), k), np.int16)
-    waiting = np.empty(k, np.int16)
-    for row in range(len(seeds)):
-        seed, counter = seeds[row], k
+    orders, width = np.empty((len(seeds), k), np.int16), 128
+    # Samples run side by side, because a branch on each comparison would be mispredicted.
+    listed, waiting = np.zeros((k + 1, width), np.int16), np.empty((k, width), np.int16)
+    item, rival = np.empty(width, np.int16), np.empty(width, np.int16)
+    low, high, counter = (
+        np.empty(width, np.int64),
+        np.empty(width, np.int64),
+        np.empty(width, np.int64),
+    )
+    for start in range(0, len(seeds), width):
+        own = seeds[start : start + width]
         for i in range(k):
             waiting[i] = i
+        counter[:] = k
         for size in range(k):
-            pick = int(uniform_at(seed, size) * (k - size))
-            item, waiting[pick] = waiting[pick], waiting[k - size - 1]
-            low, high = 0, size
-            while low < high:
-                probe = low if linear else (low + high) // 2
-                counter += 1
-                if (item < orders[row, probe]) == (uniform_at(seed, counter) < p):
-                    high = probe
-                else:
-                    low = probe + 1
-            for i in range(size, 0, -1):
-                orders[row, i] = orders[row, i - (i > low)]
-            orders[row, low] = item
+            for s in range(len(own)):
+                low[s] = int(uniform_at(own[s], size) * (k - size))
+            for s in range(len(own)):
+                pick = np.uint64(low[s])
+                item[s], waiting[pick, s] = waiting[pick, s], waiting[k - size - 1, s]
+            low[:], high[:] = 0, size
+            for turn in range(size if linear else int(np.log2(size + 0.5)) + 1):
+                for s in range(0 if linear else len(own)):
+                    rival[s] = listed[np.uint64((low[s] + high[s]) // 2), s]
+                rivals = listed[turn] if linear else rival
+                _compare(own, item, rivals, p, linear, low, high, counter)
+            for i in range(size, -1, -1):
+                here, before = listed[i], listed[max(i - 1, 0)]
+                for s in range(len(own)):
+                    kept = before[s] if i > low[s] else here[s]
+                    rival[s] = item[s] if i == low[s] else kept
+                for s in range(len(own)):
+                    here[s] = rival[s]
+        for s in range(len(own)):
+            for i in range(k):
+                orders[start + s, i] = listed[i, s]
     return orders
 
 

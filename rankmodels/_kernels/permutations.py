@@ -34,7 +34,7 @@ def all_orders(m: int) -> Array:
 
 def invert(orders: Array) -> Array:
     """Ranks from orderings, or the reverse, along the last axis."""
-    return np.argsort(orders, axis=-1).astype(np.int16)
+    return orders.argsort().astype(np.int16)
 
 
 @kernel

@@ -54,4 +54,4 @@ def row_seeds(order: Array) -> Array:
 
 
 def draw_seeds(rng: np.random.Generator, n: int) -> Array:
-    return rng.integers(2**63, size=n)
+    return (rng.integers(2**64, size=n, dtype=np.uint64) >> np.uint64(1)).view(np.int64)

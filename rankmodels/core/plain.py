@@ -110,6 +110,10 @@ class PlainLikelihood(Likelihood):
         """The model as a weight for each item placed, if it is one: partial orders are then exact."""
         return None
 
+    @cached_property
+    def _plans(self) -> dict[Group, Completions]:
+        return {pattern.group: self._plan(pattern.group) for pattern in self.rows.patterns}
+
     def _plan(self, group: Group) -> Completions:
         finer = self.refine(group)
         if completions.can_list(group, finer, self.formula_cost_ns(finer)):
@@ -127,7 +131,7 @@ class PlainLikelihood(Likelihood):
     def cost_ns(self) -> float:
         total = 0.0
         for group, index, _ in self.rows.patterns:
-            plan = self._plan(group)
+            plan = self._plans[group]
             n_calls = 1 if self.takes_subsets or len(group) == len(self.items) else len(index)
             each = len(plan.positions) * self.formula_cost_ns(plan.finer)
             total += limits.CALL_NS * n_calls + len(index) * each
@@ -147,7 +151,7 @@ class PlainLikelihood(Likelihood):
             yield index, items, tuple(domain.restrict(value, items) for domain, value in pairs)
 
     def _sum(self, orders: Array, group: Group, values: Values, with_scores: bool) -> Sums:
-        k, plan = len(group), self._plan(group)
+        k, plan = len(group), self._plans[group]
 
         def formula(completed: Array, _: slice) -> Sums:
             arguments = completed.astype(np.int64), plan.finer, values
@@ -156,7 +160,10 @@ class PlainLikelihood(Likelihood):
             log_p, *scores = self.formula_scores(*arguments)
             return Sums(log_p[:, None, None], self.parameters.free_columns(*scores))
 
-        summed = partial(completions.sum_over, formula, plan, self.formula_cost_ns(plan.finer))
+        each_ns = self.formula_cost_ns(plan.finer)
+        if plan.finer == group and len(orders) * each_ns < limits.WORTH_THREADS_NS:
+            return formula(orders, slice(None))
+        summed = partial(completions.sum_over, formula, plan, each_ns)
         if plan.log_weights is None:
             return summed(orders)
         central = self.central_order(values)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from rankmodels import limits
 from rankmodels._kernels import counts
+from rankmodels._kernels.distinct import number_keys, pack_columns
 from rankmodels._types import Array
 
 ITEM = np.int16
@@ -59,7 +60,9 @@ class Rows:
         """Rows from an (n, m) array of complete orderings."""
         n, m = order.shape
         group = np.tile(np.arange(m, dtype=ITEM), (n, 1))
-        return cls(np.ascontiguousarray(order, ITEM), group, np.full(n, m, ITEM), m)
+        rows = cls(np.ascontiguousarray(order, ITEM), group, np.full(n, m, ITEM), m)
+        rows.__dict__["is_complete"] = True
+        return rows
 
     @classmethod
     def canonical(cls, order: Array, group: Array, size: Array, m: int) -> Rows:
@@ -117,7 +120,7 @@ class Rows:
         return Rows(order, group, self.size[index], self.n_items, judges, self.ties_are_outcomes)
 
     def with_attributes(self, attributes: pd.DataFrame | None) -> Rows:
-        return replace(self, attributes=attributes)
+        return self if attributes is self.attributes else replace(self, attributes=attributes)
 
     def as_outcomes(self, ties_are_outcomes: bool = True) -> Rows:
         return (
@@ -158,6 +161,9 @@ class Rows:
             sizes = [self.size[:, None]] if (self.size != self.size[:1]).any() else []
             table = np.hstack([self.order, self.group[:, 1:], *sizes])
         first, inverse = distinct_rows(table, self.n_items)
+        if self.is_complete and self.attributes is None:
+            complete = Rows.complete(self.order.take(first, axis=0))
+            return complete.as_outcomes(self.ties_are_outcomes), inverse
         return self.take(first), inverse
 
     @cached_property
@@ -226,6 +232,8 @@ class Rows:
     @cached_property
     def log_uniform(self) -> Array:
         """The log of the share of all orderings that each row allows."""
+        if self.is_complete:
+            return np.full(len(self), -math.lgamma(self.n_items + 1))
         log_factorial = np.cumsum(np.log(np.maximum(np.arange(self.n_items + 1), 1)))
         return log_factorial[self.tie_sizes].sum(axis=1) - log_factorial[self.size]
 
@@ -263,19 +271,18 @@ def distinct_rows(table: Array, largest: int) -> tuple[Array, Array]:
     inverse, first, start = np.zeros(n, np.int64), np.zeros(min(n, 1), np.int64), 0
     while start < width and len(first) < n:
         spare = 62 - len(first).bit_length()
-        # With the row number in the key's low bits, a plain sort replaces the slower argsort.
-        carries_row = spare - row_bits >= bits
-        stop = min(width, start + (spare - row_bits * carries_row) // bits)
+        # On short tables, the kernels would not repay their compiling or loading.
+        if n > limits.RADIX_ROWS and spare - row_bits >= bits:
+            stop = min(width, start + (spare - row_bits) // bits)
+            pack_columns(table, start, stop, bits, inverse)
+            first, start = number_keys(inverse, row_bits), stop
+            continue
+        stop = min(width, start + spare // bits)
         for column in range(start, stop):
             inverse <<= bits
             inverse += table[:, column]
-        if carries_row:
-            keys = np.sort((inverse << row_bits) + np.arange(n))
-            row, keys = keys & (2**row_bits - 1), keys >> row_bits
-        else:
-            row = np.argsort(inverse)
-            keys = inverse[row]
-        is_new = np.append(True, keys[1:] != keys[:-1])
+        row = np.argsort(inverse, kind="stable")
+        is_new = np.append(True, np.diff(inverse[row]) != 0)
         inverse[row] = np.cumsum(is_new) - 1
         first, start = row[is_new], stop
     return first, inverse

@@ -14,7 +14,7 @@ from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rankings import Rankings
-from rankmodels.data.rows import Rows
+from rankmodels.data.rows import Pattern, Rows
 from rankmodels.orders.batches import Batch, Pool, in_slices
 from rankmodels.orders.family import Family
 
@@ -57,6 +57,21 @@ class Distance(Family):
 
     def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
         return self.log_sum(relative, group, ts) - self.log_normalizer(len(group), ts)
+
+    def pattern_batch(self, pattern: Pattern) -> Batch:
+        """A mixture of few judges makes thousands of passes, so untied rows take the shortest way."""
+        batch, order = super().pattern_batch(pattern), pattern.order
+        if groups.ties(pattern.group):
+            return batch
+
+        def log_replicates(ranks: Array, thetas: Array) -> Array:
+            if len(ranks) * batch.cost_ns > limits.WORTH_THREADS_NS:
+                return batch.log_replicates(ranks, thetas)
+            return self.log_formula(relative_orders(order, ranks), pattern.group, thetas)[
+                :, :, None
+            ]
+
+        return batch._replace(log_replicates=log_replicates)
 
     def pooled_batch(self, pool: Pool) -> Batch:
         k = pool.order.shape[1]

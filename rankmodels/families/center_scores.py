@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from bisect import bisect_left
 from functools import cache, lru_cache
 
 import numpy as np
@@ -127,15 +128,16 @@ class CenterMatrices:
 
     def __init__(self, family: Family, rows: Rows) -> None:
         self.family, self.rows = family, rows
+        self._ts = tuple(family.scale(rows.n_items) * level for level in limits.MATRIX_LEVELS)
+        self._edges = [math.sqrt(low * high) for low, high in itertools.pairwise(self._ts)]
         self._by_level: dict[int, Array] = {}
 
     def near(self, t: float) -> Array | None:
         """None unless all of them fit in the cache."""
-        rows, m = self.rows, self.rows.n_items
+        rows, m, ts = self.rows, self.rows.n_items, self._ts
         if m > limits.TABLE_ITEMS or math.factorial(m) * len(rows) > limits.MATRIX_CELLS:
             return None
-        ts = tuple(self.family.scale(m) * level for level in limits.MATRIX_LEVELS)
-        level = sum(t * t > low * high for low, high in itertools.pairwise(ts))
+        level = bisect_left(self._edges, abs(t))
         if level not in self._by_level:
             by_item = np.ascontiguousarray(_all_ranks(m).T, np.int8)
             matrix = np.empty((len(rows), math.factorial(m)), np.float32)

@@ -32,7 +32,7 @@ _UNIT_ERROR = np.resize([1.0, -1.0], REPLICATES) * (REPLICATES - 1) ** 0.5
 def place_by_center(relative: Array, present: Array, center: Array) -> Array:
     """Orderings of the items ``present`` from their orders relative to the centre."""
     if present.shape[1] == len(center):
-        return center.take(relative)
+        return relative_orders(relative, center[None])  # the same lookup, the other way round
     ranks = np.sort(invert(center)[present], axis=1)
     return center[np.take_along_axis(ranks, relative, axis=1)]
 

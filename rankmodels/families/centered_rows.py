@@ -70,13 +70,13 @@ class CenteredRows:
     def log_probs(self, centers: Array, ts: Array) -> Array:
         """``[t, centre, row]``."""
         ranks = invert(centers)
+        if len(self.batches) == 1 and self._is_in_order:
+            return about_centers(self.batches[0], ranks, ts)
         parts = map_each(
             lambda batch: about_centers(batch, ranks, ts),
             self.batches,
             lambda: len(centers) * self.cost_ns,
         )
-        if len(parts) == 1 and self._is_in_order:
-            return parts[0]
         return np.concatenate(parts, axis=2).take(self._places, axis=2)
 
     def scores(self, weights: Array, centers: Array, ts: Array) -> Array:
@@ -106,8 +106,7 @@ class CenteredRows:
             return survey.expansion, survey
         step = limits.PARABOLA_STEP * (self.scale + abs(t))
         log_p = self.log_probs(center[None], np.array([t, t + step, t + 2 * step]))[:, 0]
-        differences = _DIFFERENCES / np.array([[1.0], [step], [step**2]])
-        return np.einsum("ot,tr->or", differences, log_p), None
+        return _DIFFERENCES @ log_p * np.array([[1.0], [1 / step], [1 / step**2]]), None
 
     def guess_center(
         self, center: Array, t: float, weights: Array, shares: Array, survey: Survey | None

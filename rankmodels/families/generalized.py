@@ -112,8 +112,10 @@ class GeneralizedLikelihood(Ascending):
             shares = weights / weights.sum()
             normalizer = self._mean_normalizer(center, shares)
             means = normalizer(self.by_place(theta))[1] - np.einsum("r,rk->k", shares, scores)
-            if self.stages.are_independent and (self.rows.size == len(center)).all():
-                return center, self.stages.fit(means)[:n]
+            if self.staged.has_all_items:
+                fitted = self.stages.fit(means)
+                if self.stages.are_independent or self.stages.is_best(fitted, means):
+                    return center, fitted[:n]
 
             def complete_data(free: Array) -> tuple[float, Array]:
                 log_normalizer, fitted = normalizer(self.by_place(free))
@@ -154,7 +156,7 @@ class GeneralizedLikelihood(Ascending):
     def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
         center, theta = values[0], np.minimum(self.by_place(values[1]), 700)
         if present.shape[1] == len(center):
-            return center.take(self.stages.draw(theta, len(present), rng))
+            return place_by_center(self.stages.draw(theta, len(present), rng), present, center)
         relative = np.empty(present.shape, np.int16)
         for index in equal_rows(present, len(center)):
             held = np.sort(invert(center)[present[index[0]]])

@@ -44,6 +44,11 @@ class Stages(ABC):
     @abstractmethod
     def fit(self, means: Array) -> Array: ...
 
+    def is_best(self, theta: Array, means: Array) -> bool:
+        """Whether no θ of at least 0 comes nearer to these means."""
+        excess = self.normalizer(theta)[1] - means
+        return bool(np.abs(np.where(theta > 0, excess, np.maximum(excess, 0))).max() < 1e-9)
+
     @abstractmethod
     def refine(self, group: Group) -> Group:
         """The coarsest refinement of a pattern that `log_sum` takes."""

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from rankmodels._kernels.benter import benter_terms
 from rankmodels._kernels.open_sets import CHOICES
 from rankmodels._types import Array, Labels
 from rankmodels.core.distribution import RankDistribution
@@ -57,35 +58,15 @@ class _Likelihood(PlainLikelihood):
         return tail_only(group)
 
     def formula_cost_ns(self, group: Group) -> float:
-        return 10.0 * len(group) * group[-1]
-
-    def _stages(self, orders: Array, group: Group, values: Values) -> tuple[Array, ...]:
-        """``[row, place]`` log-probabilities and totals of strength; ``[place, item]`` strengths."""
-        (worth, damping), n_choices = values, group[-1]
-        log_strength = damping[:n_choices, None] * np.log(worth)
-        strength, totals = np.exp(log_strength), np.empty((n_choices, len(orders)))
-        for place in range(n_choices):
-            totals[place] = strength[place].take(orders[:, place:].T).sum(axis=0)
-        chosen = log_strength[np.arange(n_choices), orders[:, :n_choices]]
-        return (chosen - np.log(totals.T)).sum(axis=1), totals, strength
+        return (20.0 + 1.5 * len(group)) * group[-1]
 
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
-        return self._stages(orders, group, values)[0]
+        return benter_terms(orders, group[-1], np.log(values[0]), values[1], False)[0]
 
     def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, ...]:
         worth, damping = values
-        log_p, totals, strength = self._stages(orders, group, values)
-        places, by_worth = (
-            np.full((len(orders), len(worth)), -1),
-            np.zeros((len(orders), len(worth))),
-        )
-        np.put_along_axis(places, orders, np.arange(len(group)), axis=1)
-        by_damping = np.zeros((len(orders), max(len(worth) - 1, 1)))
-        for place, total in enumerate(totals):
-            surprise = (places == place) - (places >= place) * strength[place] / total[:, None]
-            by_worth += damping[place] * surprise
-            by_damping[:, place] = surprise @ np.log(worth)
-        return log_p, by_worth[:, 1:], by_damping[:, 1:]
+        log_p, by_worth, by_damping = benter_terms(orders, group[-1], np.log(worth), damping, True)
+        return log_p, by_worth[:, 1:], by_damping[:, 1 : max(len(worth) - 1, 1)]
 
     def steps(self, values: Values) -> Steps:
         worth, damping = values

@@ -39,6 +39,7 @@ def best_centers(problem: CenterProblem, search: Search) -> Optimum:
     if problem.is_rugged:
         if problem.gain(starts).max() > limits.CLEAR_CENTER * math.lgamma(len(center) + 1):
             landscape.restart_ns = 0
+            landscape.sweep_ns /= 3 if problem.by_swaps else 1  # the counts then show the way
         elif problem.can_anneal and len(center) <= limits.ANNEALED_ITEMS:
             budget_ns = limits.ANNEALING_NS / (1 if search.effort == "full" else 10)
             starts = np.vstack([starts, annealed_centers(problem, center, budget_ns)])
