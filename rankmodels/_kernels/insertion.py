@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rankmodels._kernels import insertion_linear
 from rankmodels._kernels.jit import inlined, kernel
 from rankmodels._kernels.lanes import (
     LANES,
@@ -101,139 +102,77 @@ def _step(judged: Array, compared: Array, members: Array, size: int, at: int, k:
 
 
 @kernel
-def _forward(judged: Array, low: Array, compared: Array, k: int, bits: int, sums: Array) -> None:
-    """``sums[S]``: the weight of all orders of arrival of S. In a table for half the sets, a set
-    with the last item overwrites the same set without it.
-
-    The sets come in blocks that share all but their first ``bits`` items. A later item's step is
-    then one factor for the block times a tabled one, and memory is read in long runs.
-    """
-    width, kept = 1 << bits, len(sums) - 1
-    block, steps = lane_array(width), lane_array(k)
-    members, before = np.empty(k + 1, np.int64), np.empty(k, np.int64)
-    for later in range(0, 1 << k, width):
-        size = _list_members(later, k, members)
+def _forward(judged: Array, compared: Array, k: int, sums: Array) -> None:
+    """`insertion_linear.forward` for any search."""
+    kept, members = len(sums) - 1, np.empty(k + 1, np.int64)
+    for subset in range(1 << k):
+        size, total = _list_members(subset, k, members), splat(1.0 * (subset == 0))
         for at in range(size):
-            store(steps, at, _step(judged, compared, members, size, at, k))
-            before[at] = (later ^ (1 << members[at])) & kept
-        for early in range(width):
-            total, rest = splat(1.0 if later + early == 0 else 0.0), early
-            for at in range(size):
-                step = load(low, early * k + members[at]) * load(steps, at)
-                total += load(sums, before[at] + early) * step
-            while rest:
-                j = lowest_bit(rest)
-                rest &= rest - 1
-                stop = load(judged, j * (k + 1) + lowest_bit(rest | (1 << members[0])))
-                total += load(block, early ^ (1 << j)) * (load(low, early * k + j) * stop)
-            store(block, early, total)
-            store(sums, (later & kept) + early, total)
+            step = _step(judged, compared, members, size, at, k)
+            total += load(sums, (subset ^ (1 << members[at])) & kept) * step
+        store(sums, subset & kept, total)
 
 
 @kernel
-def _backward(judged: Array, low: Array, compared: Array, k: int, bits: int, sums: Array) -> Array:
-    """The weight of the orders of arrival in which each pair is compared, laid out as ``judged``.
-
-    It overwrites each of `_forward`'s sums with the weight of all ways to go on from that set.
-    """
-    width, everyone = 1 << bits, (1 << k) - 1
-    block, members = lane_array(width), np.empty(k + 1, np.int64)
-    met, arrivals = lane_array((k + 1) ** 2), lane_array(k << bits)
-    met[:], arrivals[:] = 0.0, 0.0
-    for later in range((1 << k) - width, -1, -width):
-        for early in range(width):
-            store(block, early, splat(1.0 if later + early == everyone else 0.0))
-        waiting = (everyone ^ later) & -width
+def _backward(judged: Array, compared: Array, k: int, sums: Array) -> Array:
+    """`insertion_linear.backward` for any search."""
+    met, members, everyone = lane_array((k + 1) ** 2), np.empty(k + 1, np.int64), (1 << k) - 1
+    met[:] = 0.0
+    for subset in range(everyone, -1, -1):
+        total, waiting = splat(1.0 * (subset == everyone)), everyone ^ subset
         while waiting:
             j = lowest_bit(waiting)
             waiting &= waiting - 1
-            after, at = later | (1 << j), count_bits(later & ((1 << j) - 1))
+            after, at = subset | (1 << j), count_bits(subset & ((1 << j) - 1))
             size = _list_members(after, k, members)
-            step, mass = _step(judged, compared, members, size, at, k), splat(0.0)
-            for early in range(width):
-                onward = load(sums, after + early) * load(low, early * k + j) * step
-                store(block, early, load(block, early) + onward)
-                through = onward * load(sums, later + early)
-                store(arrivals, early * k + j, load(arrivals, early * k + j) + through)
-                mass += through
+            onward = load(sums, after) * _step(judged, compared, members, size, at, k)
+            total += onward
             for turn in range(size):
                 if compared[size, at, turn] < 0:
                     break
                 pair = _pair(members, at, compared[size, at, turn], k)
-                store(met, pair, load(met, pair) + mass)
-        for early in range(width - 1, -1, -1):
-            total, waiting = load(block, early), (width - 1) ^ early
-            while waiting:
-                j = lowest_bit(waiting)
-                waiting &= waiting - 1
-                pair = j * (k + 1) + lowest_bit((later | early | (1 << k)) & -(1 << j))
-                onward = load(block, early | (1 << j)) * (
-                    load(low, early * k + j) * load(judged, pair)
-                )
-                through = onward * load(sums, later + early)
-                store(arrivals, early * k + j, load(arrivals, early * k + j) + through)
-                store(met, pair, load(met, pair) + through)
-                total += onward
-            store(block, early, total)
-            store(sums, later + early, total)
-    for early in range(1, width):  # an item passes those ahead of it that arrived before it
-        rest = early
-        while rest:
-            i = lowest_bit(rest)
-            rest &= rest - 1
-            for j in range(i + 1, k):
-                store(
-                    met, i * (k + 1) + j, load(met, i * (k + 1) + j) + load(arrivals, early * k + j)
-                )
+                store(met, pair, load(met, pair) + onward * load(sums, subset))
+        store(sums, subset, total)
     return met
 
 
 @kernel
 def complete_sums(
-    relative: Array,
-    group: Array,
-    right: Array,
-    wrong: Array,
-    compared: Array,
-    linear: bool,
-    memory: Array,
+    relative: Array, right: Array, wrong: Array, compared: Array, linear: bool, memory: Array
 ) -> Array:
     """``Σ_σ P(x | σ)`` for each untied row and each p, row by row, in k·2^k steps."""
     n, k = relative.shape
-    bits = min(k - 1, 5) if linear else 0
-    ranks, judged, low = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(k << bits)
+    ranks, judged, steps = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(k * k)
     sums, out = as_lanes(memory, 1 << (k - 1)), np.empty((-(-n * len(right) // LANES), LANES))
     for batch in range(len(out)):
         _judge_pairs(relative, right, wrong, batch * LANES, ranks, judged)
-        _table_passes(judged, group, np.int64(0), bits, low)
-        _forward(judged, low, compared, k, bits, sums)
+        if linear and k >= insertion_linear.FEWEST_ITEMS:
+            insertion_linear.forward(judged, k, steps, sums)
+        else:
+            _forward(judged, compared, k, sums)
         store(out, batch, load(sums, len(sums) - 1))
     return out
 
 
 @kernel
 def comparison_chances(
-    relative: Array,
-    group: Array,
-    right: Array,
-    wrong: Array,
-    compared: Array,
-    linear: bool,
-    memory: Array,
+    relative: Array, right: Array, wrong: Array, compared: Array, linear: bool, memory: Array
 ) -> tuple[Array, Array]:
     """`complete_sums` at one p, and each row's posterior chance that a pair was compared.
 
     The pairs of positions are in the order of ``np.triu_indices``.
     """
     n, k = relative.shape
-    bits = min(k - 1, 5) if linear else 0
-    ranks, judged, low = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(k << bits)
+    ranks, judged, steps = lane_array(k + 2), lane_array((k + 1) ** 2), lane_array(k * k)
     sums, totals, chances = as_lanes(memory, 1 << k), np.empty(n), np.empty((n, k * (k - 1) // 2))
     for first in range(0, n, LANES):
         _judge_pairs(relative, right, wrong, first, ranks, judged)
-        _table_passes(judged, group, np.int64(0), bits, low)
-        _forward(judged, low, compared, k, bits, sums)
-        met = _backward(judged, low, compared, k, bits, sums)
+        if linear and k >= insertion_linear.FEWEST_ITEMS:
+            insertion_linear.forward(judged, k, steps, sums)
+            met = insertion_linear.backward(judged, k, steps, sums)
+        else:
+            _forward(judged, compared, k, sums)
+            met = _backward(judged, compared, k, sums)
         for row in range(first, min(first + LANES, n)):
             totals[row], pair = sums[0, row - first], 0
             for i in range(k):

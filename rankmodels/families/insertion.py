@@ -189,7 +189,7 @@ class Insertion(SortFamily):
         else:
             with scratch(LANES * (2 ** (k - 1) + 1)) as memory:
                 sums = kernels.complete_sums(
-                    forward, blocks, right, wrong, comparisons(k, self.linear), self.linear, memory
+                    forward, right, wrong, comparisons(k, self.linear), self.linear, memory
                 )
         return np.log(sums.reshape(-1)[: n * len(ts)].reshape(n, len(ts))) - math.lgamma(k + 1)
 
@@ -209,12 +209,11 @@ class Insertion(SortFamily):
         return costs
 
     def pattern_batch(self, pattern: Pattern) -> Batch:
-        """A recursion takes as long for one row as for a full set of lanes, and outgrows the cache."""
+        """A recursion takes as long for one row as for a full set of lanes."""
         batch, idle = super().pattern_batch(pattern), max(LANES - len(pattern.members), 0)
         if len(pattern.group) <= limits.TABLE_ITEMS or not self._has_recursion(pattern.group):
             return batch
-        cost_ns = batch.cost_ns + idle * self.formula_cost_ns(pattern.group)
-        return batch._replace(cost_ns=cost_ns * (1 if groups.ties(pattern.group) else 2.5))
+        return batch._replace(cost_ns=batch.cost_ns + idle * self.formula_cost_ns(pattern.group))
 
     def pooled_batch(self, pool: Pool) -> Batch:
         seeds = row_seeds(pool.order)
@@ -283,7 +282,7 @@ class Insertion(SortFamily):
     def _comparison_chances(self, relative: Array, ts: Array) -> list[Array]:
         """For untied rows in forward form, what `kernels.comparison_chances` gives."""
         k, untied = relative.shape[1], groups.untied(relative.shape[1])
-        settings = groups.as_array(untied), *right_and_wrong(ts), comparisons(k, self.linear)
+        settings = *right_and_wrong(ts), comparisons(k, self.linear)
 
         def work(part: slice) -> tuple[Array, Array]:
             with scratch(LANES * (2**k + 1)) as memory:
