@@ -225,6 +225,8 @@ LUCE_END_STARTS = 100
 SLACK, REACH, EXPLORING_SWEEP_NS = 1e-2, 3e-3, 5e6
 # They try bold moves a few at a time, and stop when so many agree.
 MOVES_AT_ONCE, AGREEING_STARTS, MAX_PATIENCE = 3, 3, 1000
+# Then dear moves from the best peak, until so many fail in a row.
+DEAR_MOVES = 2
 # One move in so many is a climb without this share of the rows.
 THINNING_CHANCE, THINNED_SHARE = 0.15, 0.3
 # Recombining ends after so many idle climbs for each start: if they have not agreed, and if they have.

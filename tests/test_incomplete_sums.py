@@ -68,7 +68,9 @@ def by_stages(name, rows, group, theta):
 @pytest.mark.parametrize("group", SCATTERED)
 def test_kendall_with_unknown_positions(group):
     rows, theta = shuffled(4, 9), np.linspace(2, 0, 9)
-    summed = np.column_stack(stages.BY_NAME["kendall"].log_sum(rows, group, theta))
+    summed = np.column_stack(
+        stages.BY_NAME["kendall"].log_sum(rows, group, np.arange(9)[None], theta)
+    )
     assert_allclose(summed, list(by_stages("kendall", rows, group, theta)), atol=1e-11)
 
 

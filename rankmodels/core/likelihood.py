@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
@@ -226,6 +226,10 @@ class Likelihood(ABC):
     @abstractmethod
     def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
         """A bold change from which a higher peak may be reached."""
+
+    def dear_moves(self, values: Values, weights: Array) -> Iterator[Values]:
+        """Changes that are worth their cost only at the best peak, the most promising first."""
+        return iter(())
 
     def recombiner(self, weights: Array) -> Recombiner | None:
         return None

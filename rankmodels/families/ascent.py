@@ -113,6 +113,8 @@ class Ascent:
             self._fit(slack)
         for number, climber in enumerate(self.climbers):
             climber.t = self._current_t(number)
+        # Where the parabolas promised too much, the next value shows it.
+        self.trace = [*accumulate(reversed(self.trace), min)][::-1]
 
     def _set_constant(self, constant: Array) -> None:
         if len(self._fixed):

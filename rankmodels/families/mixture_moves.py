@@ -1,6 +1,6 @@
 """A mixture's starts, and the bold moves by which it leaves a local maximum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,10 @@ from rankmodels._kernels.counts import weighted_sum
 from rankmodels._types import Array
 from rankmodels.core.likelihood import Likelihood
 from rankmodels.core.parameters import Values
+from rankmodels.core.plain import PlainLikelihood
 from rankmodels.families.mixture import MixtureLikelihood
+from rankmodels.search.centers import needs_annealing
+from rankmodels.search.optimum import Search
 
 
 def seeded_start(mixture: MixtureLikelihood, weights: Array, rng: np.random.Generator) -> Values:
@@ -54,11 +57,8 @@ class Moves:
 
     @cached_property
     def _spare(self) -> int:
-        """A cluster to move: least is lost where the others can take its judges."""
-        sizes, memberships = self.sizes - 0.01, self._posterior[1]
-        losses = self.weights.sum() * np.log1p(-0.9999 * sizes)
-        losses -= np.log1p(-0.9999 * memberships) @ self.weights
-        return int(np.argsort(losses)[(self.rng.geometric(0.35) - 1) % len(sizes)])
+        by_loss = _by_loss(self.sizes - 0.01, self._posterior[1], self.weights)
+        return int(by_loss[(self.rng.geometric(0.35) - 1) % len(by_loss)])
 
     def _moved(self) -> Values:
         return self.mixture.assembled(self.sizes, self.by_part)
@@ -136,6 +136,38 @@ class Moves:
             for part, own in zip(self.parts, self.by_part, strict=True)
         ]
         return self._moved()
+
+
+def annealed_clusters(
+    mixture: MixtureLikelihood, values: Values, weights: Array
+) -> Iterator[Values]:
+    """A cluster whose rugged centre is unclear, started again from a full search for one.
+
+    The judges count as if it were uniform, which cancels what the other clusters explain.
+    """
+    by_cluster, sizes = mixture.by_cluster(values), mixture.shares.overall(values[0])
+    memberships, by_answer = mixture.posterior(values, by_cluster)[1], mixture.panel.answer_weights
+    for k in _by_loss(sizes, memberships, weights):
+        part, by_part = mixture.parts[k], mixture.split(values)
+        if not isinstance(part, PlainLikelihood) or not part.parameters.n_centers:
+            continue
+        if not needs_annealing(
+            part.center_problem(by_part[k], by_answer(weights * memberships[k]))
+        ):
+            continue
+        log_p, shares = by_cluster.copy(), sizes + 0.01
+        log_p[k], shares[k] = part.log_uniform(by_part[k]), max(sizes[k], 1 / len(sizes))
+        left = by_answer(
+            weights * mixture.posterior(mixture.assembled(shares, by_part), log_p)[1][k]
+        )
+        by_part[k] = part.improve_centers(part.seed(left), left, Search()).values
+        yield mixture.assembled(shares, by_part)
+
+
+def _by_loss(sizes: Array, memberships: Array, weights: Array) -> Array:
+    """The clusters by what is lost without each, which is least where others can take its judges."""
+    losses = weights.sum() * np.log1p(-0.9999 * sizes) - np.log1p(-0.9999 * memberships) @ weights
+    return np.argsort(losses)
 
 
 def _seeded(

@@ -1,6 +1,6 @@
 """A mixture as the search for a maximum sees it, and the climb of its centres."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -17,7 +17,7 @@ from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.pooling import Pooling
 from rankmodels.families.ascent import Ascending, Ascent
 from rankmodels.families.mixture import MixtureLikelihood
-from rankmodels.families.mixture_moves import Moves, seeded_start
+from rankmodels.families.mixture_moves import Moves, annealed_clusters, seeded_start
 from rankmodels.families.questions import QuestionsLikelihood
 from rankmodels.families.recombination import ClusterArchive
 from rankmodels.families.shares import CommonShares
@@ -58,6 +58,10 @@ class SearchedMixture(MixtureLikelihood):
     def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
         moves = Moves(self, values, self.panel.judge_weights(weights), rng)
         return moves.nudge() if len(self.parts) == 1 else moves.any()
+
+    def dear_moves(self, values: Values, weights: Array) -> Iterator[Values]:
+        if len(self.parts) > 1:
+            yield from annealed_clusters(self, values, self.panel.judge_weights(weights))
 
     def recombiner(self, weights: Array) -> Recombiner | None:
         if len(self.parts) == 1:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +100,7 @@ def _explore(
     exploration = _Exploration(likelihood, weights, rng)
     exploration.search(n_starts, given, n_climbs, may_add=settings.n_starts is None)
     if settings.search.effort != "refit":
+        exploration.try_dear_moves()
         exploration.recombine(n_climbs // 2)
     return exploration
 
@@ -169,6 +170,18 @@ class _Exploration:
                 self._improve(chosen)
             elif may_add:
                 self._add([None] * 2)
+            else:
+                return
+
+    def try_dear_moves(self) -> None:
+        """For as long as they gain."""
+        for _ in progress(range(2 * self.likelihood.n_plain_models), "Centres"):
+            before = self.best
+            moves = self.likelihood.dear_moves(before.values, self.weights)
+            for values in islice(moves, limits.DEAR_MOVES):
+                self.seen.append(self._climb(values, -np.inf))
+                if self.best.objective > before.objective + SAME_MAXIMUM:
+                    break
             else:
                 return
 

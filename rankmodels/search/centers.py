@@ -37,13 +37,24 @@ def best_centers(problem: CenterProblem, search: Search) -> Optimum:
     starts = problem.starts()
     landscape = problem.landscape(quick)
     if problem.is_rugged:
-        if problem.gain(starts).max() > limits.CLEAR_CENTER * math.lgamma(len(center) + 1):
+        if _is_clear(problem, starts):
             landscape.restart_ns = 0
             landscape.sweep_ns /= 3 if problem.by_swaps else 1  # the counts then show the way
         elif problem.can_anneal and len(center) <= limits.ANNEALED_ITEMS:
             budget_ns = limits.ANNEALING_NS / (1 if search.effort == "full" else 10)
             starts = np.vstack([starts, annealed_centers(problem, center, budget_ns)])
     return problem.polish(local.local_search(landscape, starts), landscape)
+
+
+def _is_clear(problem: CenterProblem, centers: Array) -> bool:
+    """Whether one of these gains more than the luckiest of all centres could in noise."""
+    return problem.gain(centers).max() > limits.CLEAR_CENTER * math.lgamma(centers.shape[1] + 1)
+
+
+def needs_annealing(problem: CenterProblem) -> bool:
+    """Whether a far better centre may hide from any climb."""
+    is_in_range = limits.TABLE_ITEMS < len(problem.center) <= limits.ANNEALED_ITEMS
+    return problem.can_anneal and is_in_range and not _is_clear(problem, problem.center[None])
 
 
 def _frequent_rows(problem: CenterProblem, n_candidates: int | None) -> Array:
