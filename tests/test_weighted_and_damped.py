@@ -182,3 +182,9 @@ def test_special_cases_are_known_to_be_nested():
     assert contains(rm.WeightedKendall(), rm.Mallows())
     assert not contains(rm.Benter(damping=[1, 0.5, 0.5, 0.5]), rm.PlackettLuce())
     assert not contains(rm.WeightedKendall(), rm.Mallows(distance="cayley"))
+
+
+def test_weighted_kendall_draws_exactly_past_the_listed_sizes():
+    drawn = rm.WeightedKendall(range(12), [0.3] * 11).sample(20_000, rng=0)
+    first = (drawn.to_ranks() == 1).mean()
+    assert_allclose(first, rm.Mallows(range(12), 0.3).rank_probabilities()[1], atol=0.012)

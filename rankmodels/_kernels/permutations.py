@@ -76,6 +76,17 @@ def relative_orders(order: Array, center_ranks: Array) -> Array:
 
 
 @kernel
+def rearranged(orders: Array, positions: Array) -> Array:
+    """``orders[:, positions]`` as rows, which numpy is several times slower to copy."""
+    out = np.empty((len(orders) * len(positions), orders.shape[1]), orders.dtype)
+    for row in range(len(orders)):
+        for way in range(len(positions)):
+            for i in range(orders.shape[1]):
+                out[row * len(positions) + way, i] = orders[row, np.uint16(positions[way, i])]
+    return out
+
+
+@kernel
 def relative_index(order: Array, ranks_by_item: Array) -> Array:
     """``[row, centre]``: the `lex_index` of the relative order, for rows of up to 8 items.
 

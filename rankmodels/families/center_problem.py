@@ -37,7 +37,13 @@ class FamilyProblem(ModelProblem):
         self.family, self.centered = centered.family, centered
         self.t = min(max(values[1], -LARGE), LARGE)
         self.t_is_free = bool(likelihood.parameters.size)
-        self.cost_ns += 200
+        rows = self.rows
+        # Short rows of many items have few orders, which are looked up for many centres at once.
+        self._is_tabled = (
+            rows.size.max() <= limits.SHORT_ROW_ITEMS < rows.n_items
+            and len(rows.patterns) <= limits.TABLED_PATTERNS
+        )
+        self.cost_ns = 200 + (limits.LOOKUP_NS * len(rows) if self._is_tabled else self.cost_ns)
         self.by_swaps, self.is_rugged = self.family.by_swaps, self.family.is_rugged
         self.can_anneal = self.family.can_anneal and self.rows.is_complete
         self.is_simulated = centered.is_noisy
@@ -49,6 +55,8 @@ class FamilyProblem(ModelProblem):
         return Move(values, {(): optimum}, optimum.proved, settled)
 
     def score(self, centers: Array) -> Array:
+        if self._is_tabled and len(centers) > 3:
+            return self._from_tables_at_t(centers)
         ts = np.array([self.t])
         return self.centered.scores(self.weights, centers, ts)[:, 0]
 
@@ -146,6 +154,9 @@ class FamilyProblem(ModelProblem):
             return inserts, swaps if with_swaps else None
 
         landscape.hints = hints
+        if self._is_tabled:
+            landscape.overhead_ns += self.centered.cost_ns
+            landscape.restart_ns = limits.SWEEP_NS if self.by_swaps else limits.RESTART_NS
         if estimates:  # close estimates of the gains leave few moves worth checking
             landscape.sweep_ns = 0
         return landscape

@@ -25,11 +25,11 @@ def score_on_grid(family: Family, rows: Rows, weights: Array, centers: Array, ts
     """``[centre, t]`` for LANES values of t, by whichever way is cheaper for each pattern."""
     everyone = centers is all_orders(rows.n_items) if rows.n_items <= limits.TABLE_ITEMS else False
     ranks = _all_ranks(rows.n_items) if everyone else invert(centers)
-    by_item = np.ascontiguousarray(ranks.T, np.int8)
+    by_item = np.ascontiguousarray(ranks.T, np.int8 if rows.n_items < 128 else np.int16)
     total = np.zeros((len(centers), LANES))
     for pattern in rows.patterns:
         k, jobs = len(pattern.group), len(pattern.members) * len(centers)
-        if rows.n_items > limits.TABLE_ITEMS or (
+        if k > limits.TABLE_ITEMS or (
             jobs * (family.cost_ns(pattern.group) + 10)
             < math.factorial(k) * family.table_cost_ns(k)
         ):
@@ -99,7 +99,7 @@ def tabled_batch(family: Family, rows: Rows, members: Array) -> Batch:
     for group, index, order in own.patterns:
         listed = completions.listed(group, groups.untied(m))
         places.append(members[index])
-        completed.append(order.take(listed, axis=1).reshape(-1, m))
+        completed.append(permutations.rearranged(order, listed))
         sizes.append(np.full(len(index), len(listed)))
     orders, ends = np.concatenate(completed), np.cumsum(np.concatenate(sizes))
     first, inverse = distinct_rows(orders, m)

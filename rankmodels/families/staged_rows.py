@@ -71,8 +71,9 @@ class StagedRows:
         for members, order, sum_terms, _ in self._batches:
             k = order.shape[1]
             places = np.arange(m)[None] if k == m else np.sort(ranks[:, order]).reshape(-1, k)
-            log_normalizer, means = self.stages.normalizer(theta[places])
-            log_sums, terms = sum_terms(relative_orders(order, ranks), places.astype(int), theta)
+            places = places.astype(int)
+            log_normalizer, means = self.stages.normalizer_at(places, theta)
+            log_sums, terms = sum_terms(relative_orders(order, ranks), places, theta)
             log_p = log_sums.reshape(len(terms), -1) - log_normalizer[:, None]
             log_p[log_p < -ENDLESS / 2] = -np.inf
             estimate, own = Estimate.of_replicates(log_p), np.subtract(means, terms, out=terms)
@@ -89,6 +90,9 @@ class StagedRows:
         if rows.is_complete:
             return [self._of_pattern(rows.patterns[0])]
         costs_ns = rows.size * self.stages.tie_ns(rows.tie_sizes.sum(axis=1))
+        costs_ns += (rows.size < rows.n_items) * (
+            20.0 * rows.size + rows.n_items
+        )  # own normalisers
         pooled, patterns = pools(rows, np.where(self.stages.can_pool(rows), costs_ns, np.inf))
         return [*map(self._of_pool, pooled), *map(self._of_pattern, patterns)]
 

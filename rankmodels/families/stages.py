@@ -44,6 +44,9 @@ class Stages(ABC):
     @abstractmethod
     def fit(self, means: Array) -> Array: ...
 
+    def normalizer_at(self, places: Array, theta: Array) -> tuple[Array, Array]:
+        return self.normalizer(theta[places])
+
     def is_best(self, theta: Array, means: Array) -> bool:
         """Whether no θ of at least 0 comes nearer to these means."""
         excess = self.normalizer(theta)[1] - means
@@ -131,6 +134,13 @@ class IndependentStages(Stages):
     def normalizer(self, theta: Array) -> tuple[Array, Array]:
         log_sums, means = self.free_part(_later(theta.shape[-1]), theta)
         return log_sums.sum(axis=-1), means
+
+    def normalizer_at(self, places: Array, theta: Array) -> tuple[Array, Array]:
+        if len(places) < len(theta):
+            return super().normalizer_at(places, theta)
+        later = np.tile(_later(places.shape[1]).astype(np.int16), (len(places), 1))
+        laws = _free_parts(self, theta.tobytes())
+        return stage_laws.independent_sums(np.zeros_like(later), later, places, theta, *laws)
 
     def sum_over_ties(
         self, relative: Array, patterns: Array, places: Array, theta: Array

@@ -1,12 +1,13 @@
 """The MaxDiff model of best-worst choices."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from rankmodels._kernels.maxdiff import maxdiff_terms
 from rankmodels._types import Array
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Domain, Worths
@@ -16,6 +17,10 @@ from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.groups import Group, keeping, ties
 from rankmodels.errors import FitError
 from rankmodels.models.plackett_luce import PlackettLuce
+
+
+def _n_picks(group: Group) -> int:
+    return int(ties(group)[0][0]) if ties(group) else len(group) // 2
 
 
 class _Likelihood(PlainLikelihood):
@@ -32,36 +37,20 @@ class _Likelihood(PlainLikelihood):
         ]
         return keeping(group, middles)
 
-    def _picks(self, orders: Array, group: Group, worth: Array) -> Iterator[tuple[Array, ...]]:
-        """From the outside in: the items left, their worths, and the sums of those and their inverses."""
-        n_picks = ties(group)[0][0] if ties(group) else len(group) // 2
-        for turn in range(n_picks):
-            left = orders[:, turn : len(group) - turn]
-            own = worth[left]
-            yield left, own, own.sum(axis=1, keepdims=True), (1 / own).sum(axis=1, keepdims=True)
-
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
-        log_p = np.zeros(len(orders))
-        for _, own, total, inverses in self._picks(orders, group, values[0]):
-            log_p += np.log(own[:, 0] / own[:, -1] / (total * inverses - own.shape[1])[:, 0])
-        return log_p
+        return maxdiff_terms(orders, _n_picks(group), values[0], False)[0]
 
     def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, Array]:
-        scores, rows = np.zeros((len(orders), len(values[0]))), np.arange(len(orders))[:, None]
-        for left, own, total, inverses in self._picks(orders, group, values[0]):
-            surprise = (total / own - own * inverses) / (total * inverses - own.shape[1])
-            surprise[:, [0, -1]] += 1, -1
-            scores[rows, left] += surprise
-        return self.formula(orders, group, values), scores[:, 1:]
+        log_p, scores = maxdiff_terms(orders, _n_picks(group), values[0], True)
+        return log_p, scores[:, 1:]
 
     @cached_property
     def _tasks(self) -> list[tuple[Array, Array]]:
         """For each pick, of rows that need no sum: those rows, and ``[place, row]`` items left."""
-        worth = np.ones(len(self.items))
         return [
-            (index, np.ascontiguousarray(left.T, np.intp))
+            (index, np.ascontiguousarray(orders[:, turn : len(group) - turn].T, np.intp))
             for group, index, orders in self.rows.patterns
-            for left, *_ in self._picks(orders, group, worth)
+            for turn in range(_n_picks(group))
         ]
 
     def em_step(self, values: Values) -> Pass[Values]:

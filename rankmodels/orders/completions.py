@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankmodels import limits
-from rankmodels._kernels.permutations import all_orders
+from rankmodels._kernels.permutations import all_orders, rearranged
 from rankmodels._threads import map_slices
 from rankmodels._types import Array
 from rankmodels.data import groups
@@ -223,7 +223,7 @@ def _drawn(group: Group, finer: Group, draws: int, guide: Guide) -> Completions:
 
 def expand(orders: Array, completions: Completions) -> Array:
     """Each row's completions, row by row."""
-    return orders.take(completions.positions, axis=1).reshape(-1, orders.shape[1])
+    return rearranged(np.ascontiguousarray(orders), completions.positions)
 
 
 def add_up(log_p: Array, completions: Completions) -> Array:
