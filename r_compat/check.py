@@ -8,7 +8,7 @@ import pandas as pd
 
 from r_compat import posteriors, session
 from r_compat.adapters import ADAPTERS
-from r_compat.subject import Finding, Subject
+from r_compat.subject import EXACT, Finding, Subject
 from rankmodels import FitResult, Posterior
 
 _COLUMNS = ["package", "version", "quantity", "ours", "theirs", "tolerance", "agrees", "note"]
@@ -105,7 +105,7 @@ def _row(package: str, version: str, finding: Finding) -> list[Any]:
     with np.errstate(invalid="ignore"):
         excess = np.where(ours == theirs, 0, theirs - ours)
     excess = np.nan_to_num(excess if finding.at_least else np.abs(excess), nan=np.inf)
-    worst = excess.argmax()
+    worst = np.where(np.abs(excess) < EXACT / 100, 0.0, excess).argmax()  # not picked by rounding
     note = (
         "ours must be no worse"
         if finding.at_least

@@ -28,8 +28,7 @@ class Coin(rm.RankDistribution):
         return {"score": 0.4}
 
     def log_complete(self, orders, center, score):
-        with np.errstate(divide="ignore"):
-            return np.log(np.where(orders[:, 0] == 0, score, 1 - score))
+        return np.log(np.where(orders[:, 0] == 0, score, 1 - score))
 
 
 def chances(orders, values):
@@ -83,6 +82,7 @@ HOOKS = {
 
 
 @pytest.mark.parametrize("name", HOOKS)
+@pytest.mark.filterwarnings("ignore:divide by zero")  # beside a uniform cluster, score may reach 1
 def test_overriding(name):
     def hook(*arguments):
         CALLS[name] += 1

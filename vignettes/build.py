@@ -41,6 +41,7 @@ def render(page: Path, figures: Path, names: dict[str, Any] | None = None) -> st
         pyplot.close("all")
         return text
 
+    pyplot.close("all")
     source = page.read_text(encoding="utf-8")
     with (
         tempfile.TemporaryDirectory() as scratch,
