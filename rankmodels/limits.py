@@ -28,6 +28,8 @@ PRESENTATION_ITEMS = 9
 # A simulation's spread stops measuring its error past this relative error, or this size of tie.
 LARGEST_ROW_ERROR = 0.5
 LARGEST_DRAWN_TIE = 64
+# Rows this long may pass that error, so a few are tried before a search.
+PROBED_ITEMS, PROBED_ROWS = 70, 4
 
 # ---- Where exact gives way to simulated
 

@@ -124,7 +124,12 @@ class CenteredLikelihood(Ascending):
             return center, t
         if self.parameters.n_centers:
             center = self.centered.guess_center(center, t, weights, np.ones(1), None)
-        return center, self._rough_t((center, t), weights, limits.ROUGH_PARTICLES)
+        values = center, self._rough_t((center, t), weights, limits.ROUGH_PARTICLES)
+        if self.centered.is_noisy and self.rows.size.min() > limits.PROBED_ITEMS:
+            # A likelihood that is far too noisy is refused now, and not after minutes.
+            few = self.on(self.rows.take(np.arange(min(len(self.rows), limits.PROBED_ROWS))))
+            few.log_prob(values).require_precision(np.ones(len(few.rows)), self.model.name, 1.3)
+        return values
 
     def _rough_t(self, values: Values, weights: Array, n_particles: int) -> float:
         if not self.parameters.size or (rough := self.family.rough(n_particles)) is None:

@@ -47,6 +47,9 @@ class ClusterArchive(Recombiner):
                 self._number(values, kind, size, part.log_prob(values).log_p)
 
     def add(self, values: Values, height: float) -> None:
+        is_full = len(self._values) >= self._n_cliques + self._capacity
+        if not height > (min(self._peaks.values()) if is_full else -np.inf):
+            return
         if (level := round(height / limits.SLACK)) in self._heights:
             return
         self._heights.add(level)
@@ -73,6 +76,8 @@ class ClusterArchive(Recombiner):
 
     def proposals(self, n: int, rng: np.random.Generator) -> list[Values]:
         """Each comes from a high peak with one cluster replaced at random and the rest adapted."""
+        if not self._peaks:
+            return []
         peaks = sorted(self._peaks, key=self._peaks.__getitem__, reverse=True)
         by_height = chain(range(self._n_cliques), *peaks)
         kept = [*dict.fromkeys(by_height)][: self._n_cliques + self._capacity]

@@ -78,12 +78,12 @@ class Estimate(NamedTuple):
         bias = weights @ self.errors.var(axis=1, ddof=1) / limits.REPLICATES / 2
         return math.sqrt(variance + bias**2)
 
-    def require_precision(self, weights: Array, name: str) -> None:
+    def require_precision(self, weights: Array, name: str, leeway: float = 1.0) -> None:
         """Refuse a simulation so rough that its spread no longer measures its error."""
         if self.errors is None:
             return
         variances = self.errors.var(axis=1, ddof=1) / limits.REPLICATES
-        if weights @ variances > limits.LARGEST_ROW_ERROR**2 * weights.sum():
+        if weights @ variances > (leeway * limits.LARGEST_ROW_ERROR) ** 2 * weights.sum():
             raise FitError(
                 f"{name} cannot give these rows a reliable likelihood: their simulated "
                 f"probabilities have errors of over {limits.LARGEST_ROW_ERROR:.0%}. {guides.EXACT_MODELS}"
