@@ -161,9 +161,10 @@ class Rows:
             sizes = [self.size[:, None]] if (self.size != self.size[:1]).any() else []
             table = np.hstack([self.order, self.group[:, 1:], *sizes])
         first, inverse = distinct_rows(table, self.n_items)
-        if self.is_complete and self.attributes is None:
-            complete = Rows.complete(self.order.take(first, axis=0))
-            return complete.as_outcomes(self.ties_are_outcomes), inverse
+        if self.is_complete and self.attributes is None and 2 * len(first) > len(self):
+            # All rows have one pattern, and fresh memory costs more than the rest of this.
+            order, n = self.order.take(first, axis=0), len(first)
+            return replace(self, order=order, group=self.group[:n], size=self.size[:n]), inverse
         return self.take(first), inverse
 
     @cached_property

@@ -58,7 +58,8 @@ class Spearman(AdditiveDistance):
 
 @lru_cache(1024)
 def _exact(k: int, theta: float) -> float:
-    return matching.log_spearman_sum(np.arange(k), np.arange(k), theta)
+    places = np.arange(k)
+    return matching.log_spearman_sum(places, places, theta)
 
 
 @lru_cache(1024)

@@ -55,6 +55,9 @@ class AdditiveDistance(Distance):
     def guess_center(self, rows: Rows, weights: Array) -> Array:
         return good_assignment(self._costs(rows, weights))
 
+    def guesses_exactly(self, rows: Rows) -> bool:
+        return rows.is_complete
+
     def _costs(self, rows: Rows, weights: Array) -> Array:
         """``[item, place]``: the total distance that the item adds at that place of the centre."""
         return rows.rank_counts(weights) @ _displacements(rows.n_items, self.power)

@@ -114,7 +114,8 @@ class CenteredRows:
         """A centre that may be better for a cluster that has these shares of the rows."""
         if survey is not None:
             return local.best_by_reversals(center, survey.reversal_gains(weights, shares), 1e-9)
-        if (matrix := self._matrices.near(t)) is not None:
+        is_exact = self.family.guesses_exactly(self.rows)
+        if not is_exact and (matrix := self._matrices.near(t)) is not None:
             return all_orders(len(center))[
                 ((weights * shares).astype(np.float32) @ matrix).argmax()
             ]

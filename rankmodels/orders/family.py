@@ -125,6 +125,10 @@ class Family(Guide):
             return best_matching(rows.rank_counts(weights))
         return good_linear_order(rows.pair_counts(weights), limits.GUESS_KICKS)
 
+    def guesses_exactly(self, rows: Rows) -> bool:
+        """Whether `guess_center` gives a best centre for any weights."""
+        return False
+
     def rough(self, n_particles: int = limits.ROUGH_PARTICLES) -> Family | None:
         """The same family with a cheaper, less precise likelihood."""
         return None
