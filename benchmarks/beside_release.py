@@ -72,7 +72,8 @@ def measure(job: Job) -> dict[str, float | None]:
         }
 
     m, _, kind = job.size
-    job.timed(subject(m if m == 20 else 9 if m < 22 else 22, 16, kind))
+    for few_items in (20, 22) if m == 20 else (9 if m < 22 else 22,):
+        job.timed(subject(few_items, 16, kind))
     given = subject(*job.size)
     seconds, found, _ = within(PATIENCE, figures)
     return {"seconds": None if found is None else seconds, **(found or {})}
