@@ -78,8 +78,7 @@ class Ascent:
         self._bounds = np.array([self._at, self._at])
         if proportions_are_free and k > 1:
             self._bounds[:, -k:] = [[-700.0], [700.0]]
-        self._trust, self._noise = 0.5, 1e-8 * weights.sum()
-        self._before = -np.inf
+        self._trust, self._before = 0.5, -np.inf
         self.trace: list[float] = []
 
     @property
@@ -96,7 +95,7 @@ class Ascent:
         for number in range(len(self.climbers)):
             self._expand_again(number)
         slack, look_far = aim.slack, partial(self._look_far, aim.sweep_ns / len(self.climbers))
-        self._least_gain = max(self._noise, slack / 10)
+        self._least_gain = max(1e-8 * self.weights.sum(), slack / 10)
         for _ in range(limits.ASCENT_ROUNDS):
             checkpoint()
             objective, has_moved = self._fit(slack), self._for_each(self._look_near)
@@ -239,11 +238,8 @@ class Ascent:
         shares = self.memberships[climber.cluster].copy()
         if not climber.center_is_free or not self._have_shifted(shares, climber.near_shares, 0.05):
             return False
-        climber.near_shares, judges, t = (
-            shares,
-            self._judges(climber, shares),
-            self._current_t(number),
-        )
+        climber.near_shares = shares
+        judges, t = self._judges(climber, shares), self._current_t(number)
         centers = climber.near_centers(judges)
         if climber.survey is not None or self._have_shifted(shares, climber.guess_shares, 0.2):
             guess, climber.guess_shares = climber.guess_center(t, judges), shares

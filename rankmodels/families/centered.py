@@ -147,10 +147,7 @@ class CenteredLikelihood(Ascending):
     def ascend(self, values: Values, weights: Array, aim: Aim) -> Run:
         climber = self.climber(values)
         centered = self.centered
-        draws_are_cheaper = not centered.is_surveyed or self.cost_ns > limits.DEAR_SURVEY_NS
-        if climber.center_is_free and (
-            centered.is_noisy or (centered.can_sample_gains and draws_are_cheaper)
-        ):
+        if climber.center_is_free and (centered.is_noisy or centered.draws_gains):
             climber.center = through_noise(self.search_problem(values, weights, Search()))
             climber.center_is_free = not centered.is_noisy
             if centered.is_surveyed:

@@ -95,9 +95,14 @@ class CenteredRows:
         return self.rows.n_items > limits.TABLE_ITEMS - 1 and self.family.surveys(self.rows)
 
     @cached_property
-    def can_sample_gains(self) -> bool:
-        """Whether draws of the judges' comparisons tell the gains of moves at less than their cost."""
-        return self.cost_ns > limits.DEAR_PASS_NS and self.family.can_estimate_gains(self.rows)
+    def draws_gains(self) -> bool:
+        """Whether draws of the judges' comparisons are the cheapest way to the gains of moves."""
+        least_ns = limits.DEAR_SURVEY_NS if self.is_surveyed else limits.DEAR_PASS_NS
+        return self.cost_ns > least_ns and self.family.can_estimate_gains(self.rows)
+
+    def _draws_gains_for(self, shares: Array) -> bool:
+        """The draws know nothing of other clusters."""
+        return self.draws_gains and shares.min() > 0.99
 
     def expand(self, center: Array, t: float) -> tuple[Array, Survey | None]:
         """``[order, row]``: the log-probability and two derivatives in t. Any survey behind them."""
@@ -124,7 +129,7 @@ class CenteredRows:
 
     def near_centers(self, center: Array, weights: Array, shares: Array) -> Array:
         """The few neighbours that a climb tries at every step."""
-        if self.can_sample_gains and shares.min() > 0.99:  # `far_centers` picks far better
+        if self._draws_gains_for(shares):  # `far_centers` picks far better
             return center[None][:0]
         if self.family.by_swaps or self.cost_ns > limits.NEAR_SWEEP_NS:
             width = limits.NEAR_SWEEP_NS * len(center) / self.cost_ns
@@ -144,8 +149,8 @@ class CenteredRows:
         m, width = len(center), int(budget_ns / (self.cost_ns + 5 * len(self.rows)))
         n_passed = np.abs(np.subtract.outer(np.arange(m), np.arange(m)))
         jumps: list[Array] = []
-        can_draw = self.can_sample_gains and shares.min() > 0.99
-        if survey is not None and not (can_draw and self.cost_ns > limits.DEAR_SURVEY_NS):
+        can_draw = self._draws_gains_for(shares)
+        if survey is not None and not can_draw:
             inserts = local.insertion_gains(survey.reversal_gains(weights, shares), np.arange(m))
             inserts += (
                 survey.interaction * weighted_sum(weights, shares) * n_passed * (n_passed - 1) / 2

@@ -65,14 +65,11 @@ class GeneralizedLikelihood(Ascending):
     def concentration_scale(self) -> float:
         return self.stages.distance.scale(len(self.items))
 
-    def by_place(self, theta: Array) -> Array:
-        return self.staged.by_place(theta)
-
     def steps(self, values: Values) -> Steps | None:
         if self.model.distance == "cayley":
             return None
         theta, column = (
-            np.minimum(self.by_place(values[1]), limits.CERTAIN),
+            np.minimum(self.staged.by_place(values[1]), limits.CERTAIN),
             np.arange(len(self.items)),
         )
         is_kendall = self.model.distance == "kendall"
@@ -85,7 +82,7 @@ class GeneralizedLikelihood(Ascending):
         return StagedRows(self.stages, self.rows)
 
     def _with_scores(self, values: Values) -> tuple[Estimate, Array]:
-        return self.staged.about(invert(values[0])[None], self.by_place(values[1]))
+        return self.staged.about(invert(values[0])[None], self.staged.by_place(values[1]))
 
     def climber(self, values: Values) -> StagedClimber:
         return StagedClimber(self.parameters, values, self.staged)
@@ -111,15 +108,19 @@ class GeneralizedLikelihood(Ascending):
                 return values
             shares = weights / weights.sum()
             normalizer = self._mean_normalizer(center, shares)
-            means = normalizer(self.by_place(theta))[1] - np.einsum("r,rk->k", shares, scores)
+            means = normalizer(self.staged.by_place(theta))[1] - np.einsum(
+                "r,rk->k", shares, scores
+            )
             if self.staged.has_all_items:
                 fitted = self.stages.fit(means)
                 if self.stages.are_independent or self.stages.is_best(fitted, means):
                     return center, fitted[:n]
 
             def complete_data(free: Array) -> tuple[float, Array]:
-                log_normalizer, fitted = normalizer(self.by_place(free))
-                return float(-self.by_place(free) @ means - log_normalizer), (fitted - means)[:n]
+                log_normalizer, fitted = normalizer(self.staged.by_place(free))
+                return float(-self.staged.by_place(free) @ means - log_normalizer), (
+                    fitted - means
+                )[:n]
 
             best, _, _ = optimize.maximize(complete_data, theta, self.parameters.range(theta), 50)
             return center, best
@@ -154,7 +155,7 @@ class GeneralizedLikelihood(Ascending):
         return (_ProfileProblem if can_profile else _HeldProblem)(self, values, weights)
 
     def draw_over(self, values: Values, present: Array, rng: np.random.Generator) -> Array:
-        center, theta = values[0], np.minimum(self.by_place(values[1]), 700)
+        center, theta = values[0], np.minimum(self.staged.by_place(values[1]), 700)
         if present.shape[1] == len(center):
             return place_by_center(self.stages.draw(theta, len(present), rng), present, center)
         relative = np.empty(present.shape, np.int16)
@@ -174,7 +175,7 @@ class _HeldProblem(ModelProblem):
 
     def __init__(self, likelihood: GeneralizedLikelihood, values: Values, weights: Array) -> None:
         super().__init__(likelihood, values, weights)
-        self.theta, self.distance = likelihood.by_place(values[1]), likelihood.model.distance
+        self.theta, self.distance = likelihood.staged.by_place(values[1]), likelihood.model.distance
         self.by_swaps = self.is_rugged = self.distance != "kendall"
         self.can_anneal = self.distance == "cayley" and self.rows.is_complete
 

@@ -130,12 +130,17 @@ class LuceRows:
             part = slice(start, start + step)
             yield part, *luce_terms(slots[part], group[part], self.count[part], 2)[1:]
 
+    @cached_property
+    def _runs(self) -> tuple[Array, Array]:
+        """Where each original's rows start, and which of those runs each row is in."""
+        is_first = np.diff(self.source, prepend=-1) != 0
+        return np.flatnonzero(is_first), np.cumsum(is_first) - 1
+
     def combine(self, log_p: Array) -> tuple[Estimate, Array | None]:
         """The original rows' estimate, and each row's share of its original's probability."""
         if self.rows is self.original:
             return Estimate(log_p), None
-        each, is_first = log_p.reshape(len(log_p), -1), np.diff(self.source, prepend=-1) != 0
-        firsts, run = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        each, (firsts, run) = log_p.reshape(len(log_p), -1), self._runs
         totals = np.logaddexp.reduceat(each, firsts)
         shares = np.exp(each[:, 0] - np.maximum(totals[run, 0], -1e300))
         pieces = [(self.source[firsts], Estimate.of_replicates(totals))]

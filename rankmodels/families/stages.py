@@ -268,7 +268,7 @@ class HammingStages(Stages):
         return stage_laws.hamming_sums(relative, patterns, places, theta, *rule)
 
     def fit(self, means: Array) -> Array:
-        """A few steps: close enough to rank centres, not to report."""
+        """A few steps: enough to rank centres. `is_best` says whether they have arrived."""
         cases, rule = means.reshape(-1, means.shape[-1]), _laguerre(means.shape[-1])
         n_sweeps = limits.HAMMING_SWEEPS[len(cases) == 1]
         return stage_laws.fit_hamming(cases, *rule, LARGE, n_sweeps).reshape(means.shape)
