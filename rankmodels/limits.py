@@ -218,6 +218,17 @@ SLOW_ITERATIONS, BURST_STEPS = 15, 100
 # Centre and dispersion alternate a few times as a rule. A run is dropped if it lags too far.
 MAX_ROUNDS, LONG_ROUNDS, ROUNDS_AHEAD = 50, 30, 5
 ASCENT_ROUNDS, PASSES_PER_MOVE = 100, 10
+# Choice models are stacked if their completions fit in memory and cost less than the lanes save.
+STACKED_CELLS, STACKING_GAIN = 3e7, 8
+# Their L-BFGS: its memory, its most steps, and the longest, which keeps a small cluster alive.
+SECANTS, SECANT_STEPS, LONGEST_SECANT = 10, 2000, 5.0
+# Its gains are uneven, so it judges a few steps together, and drops a run that needs many such spells.
+SECANT_SPELL, SPELLS_AHEAD = 5, 30
+# Its exponentials have nine digits, so a driver takes the last steps.
+SMOOTH_SLACK, POLISHING_STEPS = 1e-7, 3
+# Few judges are annealed with their centres: steps for each pair of clusters, and the heats between
+# which good partitions were seen to form.
+PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 40_000, (1.1, 0.55)
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3
@@ -240,7 +251,7 @@ CLIQUE_JUDGES, CLIQUE_FACTOR = 64, 4.0
 # If so many climbs for each start cost too much, a sample of rows picks some finalists.
 FEWEST_CLIMBS, EXPLORED_ROWS, FINALISTS = 3, 300, 3
 # A climb's passes over the rows, with or without an ascent of its own; Python's time for each.
-ASCENT_PASSES, EM_PASSES, CENTERED_EM_PASSES, PASS_NS = 40, 100, 140, 2.5e4
+ASCENT_PASSES, STACKED_PASSES, EM_PASSES, CENTERED_EM_PASSES, PASS_NS = 40, 200, 100, 140, 2.5e4
 # The last climb stops at gains that change no conclusion, if passes are dear.
 FINAL_SLACK, POLISHED_PASS_NS = 2e-3, 5e5
 # Gaps in log-worth that EM would be slow to close, and that may be running off to infinity.

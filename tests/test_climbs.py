@@ -12,7 +12,7 @@ from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels.core.distribution import tie
 from rankmodels.core.likelihood import Aim
 from rankmodels.data.rows import distinct_rows
-from rankmodels.families import stages
+from rankmodels.families import cayley_partition, stages
 from rankmodels.families.center_scores import tabled_batch
 from rankmodels.families.climbers import Judges
 from rankmodels.orders.batches import about_centers
@@ -33,7 +33,7 @@ def test_gains_and_shifts_hold_where_shares_underflow():
     moved, shares, at = -rng.exponential(size=8), np.empty((2, 3, 1, 8)), np.zeros(6)
     cluster, bounds = np.tile(np.arange(3), 2), np.zeros((2, 6))
     before, _ = expansions.maximize_expansions(
-        table, np.zeros((3, 3)), cluster, weights[None], at, bounds, 1.0, shares
+        table, np.zeros((3, 3)), np.zeros(3), cluster, weights[None], at, bounds, 1.0, shares
     )
     assert before == pytest.approx(weights @ logsumexp(log_p, axis=0, b=1 / 3))
     after = np.vstack([log_p[:2], moved])
@@ -61,7 +61,7 @@ def test_a_theta_for_each_place_has_the_right_parabola_and_bound(distance, kind)
     centers, theta, step = shuffled(4, 6), rng.uniform(0.3, 1, size), 0.02 * rng.normal(size=size)
     climber = likelihood.climber((centers[0], theta))
     everyone = Judges(weights, np.ones(len(weights)))
-    table, _, coupling = climber.expand(centers[0], theta, lambda: everyone)
+    table, _, coupling, _ = climber.expand(centers[0], theta, lambda: everyone)
     value, slope, curvature = (table @ weights).T
     coupled = 0 if coupling is None else weights.sum() * step @ coupling @ step / 2
     expected = likelihood.objective((centers[0], theta + step), weights)
@@ -74,6 +74,22 @@ def test_a_theta_for_each_place_has_the_right_parabola_and_bound(distance, kind)
         exact = likelihood.log_prob((center, own)).log_p
         assert (bound <= exact + 1e-9).all()
         assert kind != "complete" or np.allclose(bound, exact)
+
+
+@pytest.mark.parametrize("distance", ["kendall", "cayley"])
+def test_decays_carry_a_parabola_far_towards_infinity(distance):
+    likelihood, data = tie(rm.GeneralizedMallows(distance=distance), judges(6, 8))
+    center, theta, step = shuffled(1, 6)[0], np.full(5, 3.0), np.full(5, 2.0)
+    everyone = Judges(data.counts, np.ones(8))
+    table, _, _, decays = likelihood.climber((center, theta)).expand(
+        center, theta, lambda: everyone
+    )
+    exact, in_lanes = likelihood.log_prob((center, theta + step)).log_p, table[:, :, None].copy()
+    bent, plain = (
+        expansions.parabola_sums(in_lanes, np.zeros((5, 5)), rates, 0, step)[0]
+        for rates in (decays, 0 * decays)
+    )
+    assert np.abs(bent - exact).max() < np.abs(plain - exact).max() / 10
 
 
 @STAGED
@@ -174,3 +190,23 @@ def test_isr_has_a_likelihood_at_its_most_items(monkeypatch):
     monkeypatch.setattr(rm.limits, "PARTICLE_PASS_NS", 0)  # as if there were very many rows
     log_p = rm.ISR(range(199, -1, -1), 0.73).logpmf(judges(200, 16))
     assert log_p.attrs["llf_se"] < 10
+
+
+def test_a_partition_is_scored_by_its_likelihood_at_the_best_thetas():
+    data, center = judges(9, 12), shuffled(1, 9)[0]
+    terms = stages.BY_NAME["cayley"].terms(invert(center)[data.rows.order])
+    score = cayley_partition._scores(12, 9)[12, np.arange(9), (terms == 0).sum(axis=0)].sum()
+    best = rm.fit(rm.GeneralizedMallows(center, distance="cayley"), data, warn=False)
+    assert score == pytest.approx(best.llf)
+
+
+def test_annealing_a_partition_finds_few_judges_in_clusters():
+    rng, theta = np.random.default_rng(0), np.full(9, 3.5)
+    parts = [rm.GeneralizedMallows(rng.permutation(10), theta, "cayley") for _ in range(3)]
+    truth = rm.Mixture(parts, proportions=[0.4, 0.3, 0.3])
+    model = rm.Mixture(rm.GeneralizedMallows(distance="cayley"), 3)
+    likelihood, data = tie(model, truth.sample(30, rng))
+    start = likelihood.restart(data.counts, 0, rng)
+    annealed = cayley_partition.annealed_partition(likelihood, start, data.counts, rng)
+    before, after = (likelihood.objective(values, data.counts) for values in (start, annealed))
+    assert before < truth.logpmf(data).sum() < after

@@ -4,7 +4,8 @@
 belongs to the cluster ``cluster[v]``. The variables are the dispersions' offsets, and then a logit
 for each cluster's share. Judges lie in lanes, padded with weight 0. ``shares[0, cluster]`` are the
 judges' memberships, and ``shares[1, cluster]`` their logs, which stay right where those underflow.
-``coupling[v, u]`` is a mixed derivative that all of a cluster's judges share.
+``coupling[v, u]`` is a mixed derivative that all of a cluster's judges share, and the second
+derivative in v falls off at the rate ``decays[v]``.
 """
 
 import numpy as np
@@ -24,9 +25,19 @@ from rankmodels._types import Array
 
 
 @kernel
+def _bent(offset: float, decay: float) -> tuple[float, float, float]:
+    """What stands for ``offset² / 2``, and its two derivatives."""
+    if abs(decay * offset) < 1e-6:
+        return offset * offset / 2, offset, 1.0
+    fall = np.expm1(-decay * offset)
+    return (fall / decay + offset) / decay, -fall / decay, 1 + fall
+
+
+@kernel
 def _evaluate(
     expansions: Array,
     coupling: Array,
+    decays: Array,
     cluster: Array,
     weights: Array,
     at: Array,
@@ -39,7 +50,9 @@ def _evaluate(
     logits = at[n_offsets:] - at[n_offsets:].max()
     logits -= np.log(np.exp(logits).sum())
     tilts, bases = np.zeros(n_offsets), logits.copy()
+    curves = np.empty((3, n_offsets))
     for v in range(n_offsets):
+        curves[0, v], curves[1, v], curves[2, v] = _bent(at[v], decays[v])
         for u in range(n_offsets):
             tilts[v] += coupling[v, u] * at[u]
         bases[cluster[v]] += 0.5 * at[v] * tilts[v]
@@ -53,10 +66,10 @@ def _evaluate(
             store(logs, j, splat(bases[j]))
         for v in range(n_offsets):
             first, offset = 3 * v * n_blocks + block, splat(at[v])
-            slope, turn = load(flat, first + n_blocks), offset * load(flat, first + 2 * n_blocks)
-            value = load(flat, first) + offset * (slope + splat(0.5) * turn)
+            slope, bend = load(flat, first + n_blocks), load(flat, first + 2 * n_blocks)
+            value = load(flat, first) + offset * slope + splat(curves[0, v]) * bend
             store(logs, cluster[v], load(logs, cluster[v]) + value)
-            store(slopes, v, slope + turn + splat(tilts[v]))
+            store(slopes, v, slope + splat(curves[1, v]) * bend + splat(tilts[v]))
         top, mass = load(logs, 0), splat(0.0)
         for j in range(1, k):
             top = larger(top, load(logs, j))
@@ -83,6 +96,7 @@ def _evaluate(
                 )
                 store(totals, v * size + u, load(totals, v * size + u) + pull * other)
     total_weight, summed = weights.sum(), totals.sum(axis=1)
+    summed[bends : bends + n_offsets] *= curves[2]
     for v in range(size):
         expected = total_weight * np.exp(logits[cluster[v]]) if v >= n_offsets else 0.0
         for u in range(v + 1):
@@ -128,6 +142,7 @@ def _damped_step(sums: Array, is_free: Array, damping: float, step: Array) -> bo
 def maximize_expansions(
     expansions: Array,
     coupling: Array,
+    decays: Array,
     cluster: Array,
     weights: Array,
     at: Array,
@@ -143,7 +158,7 @@ def maximize_expansions(
     sums, tried = np.empty((size + 2, size)), np.empty((size + 2, size))
     step, trial, is_free = np.empty(size), np.empty(size), np.empty(size, np.bool_)
     objective, is_current = (
-        _evaluate(expansions, coupling, cluster, weights, at, shares, sums),
+        _evaluate(expansions, coupling, decays, cluster, weights, at, shares, sums),
         True,
     )
     before = objective
@@ -158,7 +173,7 @@ def maximize_expansions(
             promised += abs(sums[size, v] * (trial[v] - at[v]))
         if damping >= 1e6 or not promised > slack:
             break
-        value = _evaluate(expansions, coupling, cluster, weights, trial, shares, tried)
+        value = _evaluate(expansions, coupling, decays, cluster, weights, trial, shares, tried)
         is_current = value > objective
         if is_current:
             gain, objective, at[:] = value - objective, value, trial
@@ -168,12 +183,14 @@ def maximize_expansions(
         else:
             damping = max(8 * damping, 0.05)
     if not is_current:
-        _evaluate(expansions, coupling, cluster, weights, at, shares, sums)
+        _evaluate(expansions, coupling, decays, cluster, weights, at, shares, sums)
     return before, objective
 
 
 @kernel
-def parabola_sums(expansions: Array, coupling: Array, start: int, at: Array) -> Array:
+def parabola_sums(
+    expansions: Array, coupling: Array, decays: Array, start: int, at: Array
+) -> Array:
     """``[block, lane]``: the log-probabilities that the dispersions from ``start`` on give together."""
     n_blocks, flat = expansions.shape[2], expansions.reshape((-1, LANES))
     offsets, shared = at[start : start + len(expansions)], 0.0
@@ -182,10 +199,11 @@ def parabola_sums(expansions: Array, coupling: Array, start: int, at: Array) -> 
             shared += coupling[start + v, start + u] * offsets[v] * offsets[u]
     sums = np.full((n_blocks, LANES), shared)
     for v in range(len(expansions)):
+        offset, curve = splat(offsets[v]), splat(_bent(offsets[v], decays[start + v])[0])
         for block in range(n_blocks):
-            first, offset = 3 * v * n_blocks + block, splat(offsets[v])
-            turn = splat(0.5) * offset * load(flat, first + 2 * n_blocks)
-            value = load(flat, first) + offset * (load(flat, first + n_blocks) + turn)
+            first = 3 * v * n_blocks + block
+            value = load(flat, first) + offset * load(flat, first + n_blocks)
+            value += curve * load(flat, first + 2 * n_blocks)
             store(sums, block, load(sums, block) + value)
     return sums
 

@@ -89,6 +89,38 @@ def choose_less(_: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> 
     return _lanes(_lanes, _lanes, _lanes, _lanes), build
 
 
+def _across(builder: Any, vector: Any, join: Callable[[Any, Any], Any]) -> Any:
+    for width in (4, 2, 1):
+        partners = ir.Constant(
+            ir.VectorType(ir.IntType(32), LANES), [lane ^ width for lane in range(LANES)]
+        )
+        vector = join(vector, builder.shuffle_vector(vector, vector, partners))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+@intrinsic
+def lane_sum(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, as one number."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _across(builder, args[0], builder.fadd)
+
+    return types.float64(_lanes), build
+
+
+@intrinsic
+def lane_max(_: Any, lanes: Any) -> Any:
+    """The largest of the lanes, as one number."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def join(a: Any, b: Any) -> Any:
+            return builder.select(builder.fcmp_ordered("<", a, b), b, a)
+
+        return _across(builder, args[0], join)
+
+    return types.float64(_lanes), build
+
+
 def _constant(kind: Any, number: float) -> Any:
     return ir.Constant(kind, [number] * LANES)
 
@@ -165,6 +197,16 @@ _define(operator.truediv, "fdiv")
 @inlined
 def larger(a: Any, b: Any) -> Any:
     return choose_less(a, b, b, a)
+
+
+@inlined
+def smaller(a: Any, b: Any) -> Any:
+    return choose_less(a, b, a, b)
+
+
+@inlined
+def add_to(array: Array, row: int, value: Any) -> None:
+    store(array, row, load(array, row) + value)
 
 
 @kernel

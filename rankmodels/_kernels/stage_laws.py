@@ -33,6 +33,17 @@ def geometric_laws(n: Array, theta: Array) -> tuple[Array, Array]:
 
 
 @kernel
+def geometric_decays(theta: Array) -> Array:
+    """How fast the log of each stage's variance falls as its θ rises."""
+    decays, step = np.zeros(len(theta)), 0.02
+    for place in range(len(theta) - 1):
+        n, own = len(theta) - place, min(theta[place], 100.0)
+        ratio = _geometric_moments(n, own)[1] / _geometric_moments(n, own + step)[1]
+        decays[place] = math.log(ratio) / step
+    return decays
+
+
+@kernel
 def fit_geometric(n: Array, means: Array, largest: float) -> Array:
     """For flat arrays, by Newton's method from the value for n = ∞. The mean is convex in θ."""
     thetas = np.zeros(len(n))

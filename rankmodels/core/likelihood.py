@@ -246,6 +246,11 @@ class Likelihood(ABC):
         """Whether `ascend` is to stand for this search."""
         return False
 
+    @property
+    def ascent_converges(self) -> bool:
+        """Whether `ascend` can go all the way to a peak, and leave a driver only the last digits."""
+        return False
+
     def ascend(self, values: Values, weights: Array, aim: Aim) -> Run:
         """A quicker way up than the drivers', in all parameters at once. It proves nothing."""
         raise NotImplementedError

@@ -70,6 +70,7 @@ class Ascent:
         self._weights = self._in_lanes(weights)
         self._expansions = np.zeros((len(owners) + len(fixed), 3, *self._weights.shape))
         self._coupling = np.zeros((len(self._expansions),) * 2)
+        self._decays = np.zeros(len(self._expansions))
         self._set_constant(constant)
         self._shares = np.ones((2, k, *self._weights.shape))
         self.memberships = self._shares[0].reshape(k, -1)[:, : len(weights)]
@@ -143,7 +144,9 @@ class Ascent:
         rise = np.minimum(1.5 * reach, LARGE - t) * self._is_free
         self._bounds[1, :n] = np.maximum(self._at[:n], rise)
         arguments = self._cluster, self._weights, self._at, self._bounds, slack / 10, self._shares
-        before, after = kernels.maximize_expansions(self._expansions, self._coupling, *arguments)
+        before, after = kernels.maximize_expansions(
+            self._expansions, self._coupling, self._decays, *arguments
+        )
         if self.trace and (promised := self.trace[-1] - self._before) > slack:
             kept = (before - self._before) / promised
             factor = 0.4 if kept < 0.2 else 1.5 if kept > 0.8 else 1.0
@@ -155,15 +158,17 @@ class Ascent:
     def _expand(self, number: int, center: Array, t: Array) -> Expansion:
         climber = self.climbers[number]
         shares = self.memberships[climber.cluster]
-        table, survey, coupling = climber.expand(center, t, partial(self._judges, climber, shares))
+        expansion = climber.expand(center, t, partial(self._judges, climber, shares))
+        table = expansion.table
         if climber.pooling is not None:
             table = climber.by_judge(table.reshape(3 * len(t), -1)).reshape(len(t), 3, -1)
-        return Expansion(self._in_lanes(table), survey, coupling)
+        return expansion._replace(table=self._in_lanes(table))
 
     def _keep(self, number: int, center: Array, t: Array, expansion: Expansion) -> None:
         climber, span = self.climbers[number], self._spans[number]
         climber.center, climber.survey = center, expansion.survey
         self._t[span], self._at[span], self._expansions[span] = t, 0.0, expansion.table
+        self._decays[span] = expansion.decays
         if expansion.coupling is not None:
             self._coupling[span, span] = expansion.coupling
 
@@ -185,7 +190,9 @@ class Ascent:
 
     def _log_probs(self, number: int) -> Array:
         span = self._spans[number]
-        return kernels.parabola_sums(self._expansions[span], self._coupling, span.start, self._at)
+        return kernels.parabola_sums(
+            self._expansions[span], self._coupling, self._decays, span.start, self._at
+        )
 
     def _gains(self, number: int, old: Array, new: Array) -> Array:
         """Less what is not worth a step."""

@@ -20,12 +20,14 @@ from rankmodels.orders.family import Survey
 class Expansion(NamedTuple):
     """``table[dispersion, order, row]``: a term of the log-probability, and two derivatives.
 
-    ``coupling`` holds the mean of the mixed derivatives, with 0 on its diagonal.
+    ``coupling`` holds the mean of the mixed derivatives, with 0 on its diagonal. ``decays`` are the
+    rates at which the second derivatives fall off: without them, a θ on its way to infinity crawls.
     """
 
     table: Array
     survey: Survey | None = None
     coupling: Array | None = None
+    decays: Array | float = 0.0
 
 
 class Judges(NamedTuple):

@@ -1,6 +1,6 @@
 """The Plackett-Luce likelihood, whose one value is the worths."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from rankmodels import limits
 from rankmodels._kernels import luce
 from rankmodels._kernels.open_sets import LUCE
+from rankmodels._kernels.stacked_choices import luce_choices
 from rankmodels._types import Array
 from rankmodels.core.domains import Domain, Range, Worths
 from rankmodels.core.likelihood import Marginal, Pass
@@ -16,6 +17,7 @@ from rankmodels.core.parameters import Values
 from rankmodels.families import luce_maximum
 from rankmodels.families.luce_restarts import Change, LuceRestarts
 from rankmodels.families.luce_rows import LuceRows
+from rankmodels.families.stacks import Stackable
 from rankmodels.orders.completions import Estimate
 from rankmodels.orders.open_sets import Steps
 from rankmodels.search.ordering import subset_members
@@ -46,7 +48,7 @@ class _WorthsAbout(Worths):
 
 
 @dataclass(frozen=True, eq=False)
-class LuceLikelihood(LuceRestarts):
+class LuceLikelihood(LuceRestarts, Stackable):
     @cached_property
     def layout(self) -> LuceRows:
         return LuceRows.of(self.rows)
@@ -74,6 +76,9 @@ class LuceLikelihood(LuceRestarts):
         """The log-worths add up to 0, so one of them follows from the rest."""
         names = [number.name for number in self.parameters.reported()[1:]]
         return {"item": names} if names else {}
+
+    def stacked_kernel(self) -> tuple[Callable[..., None], float]:
+        return luce_choices, 3.0
 
     def _slots(self, worth: Array) -> Array:
         rows = self.layout.rows

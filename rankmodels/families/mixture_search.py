@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
+from rankmodels._kernels.lanes import LANES
 from rankmodels._types import Array
 from rankmodels.core.domains import Center
 from rankmodels.core.likelihood import Aim, Likelihood, Move, Recombiner, Run
@@ -16,14 +17,32 @@ from rankmodels.core.parameters import Values, replaced
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.pooling import Pooling
 from rankmodels.families.ascent import Ascending, Ascent
+from rankmodels.families.cayley_partition import annealed_partition, can_anneal_partition
 from rankmodels.families.mixture import MixtureLikelihood
 from rankmodels.families.mixture_moves import Moves, annealed_clusters, seeded_start
 from rankmodels.families.questions import QuestionsLikelihood
 from rankmodels.families.recombination import ClusterArchive
-from rankmodels.families.shares import CommonShares
+from rankmodels.families.shares import CommonShares, LogitShares
+from rankmodels.families.stacked_ascent import (
+    ChoiceTerm,
+    CommonTerm,
+    LogitTerm,
+    StackedAscent,
+    Term,
+)
+from rankmodels.families.stacks import Stack, Stackable
 from rankmodels.search.centers import best_centers
 from rankmodels.search.optimum import Search
 from rankmodels.search.problem import CenterProblem
+
+
+class _Member(NamedTuple):
+    """A cluster's model for one question, how its rows add up to judges, and where its values are."""
+
+    cluster: int
+    model: Likelihood
+    pooling: Pooling | None
+    span: slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +61,12 @@ class SearchedMixture(MixtureLikelihood):
         return limits.mixture_starts(k, self.n_plain_models / k)
 
     def restart(self, weights: Array, number: int, rng: np.random.Generator) -> Values:
-        return seeded_start(self, self.panel.judge_weights(weights), rng)
+        weights = self.panel.judge_weights(weights)
+        values = seeded_start(self, weights, rng)
+        # Annealing is dear: every other start has it, past the few that a resample makes.
+        if number >= limits.WARM_STARTS and number % 2 == 0 and can_anneal_partition(self, weights):
+            return annealed_partition(self, values, weights, rng)
+        return values
 
     def grown(self, fewer: Values, n_fewer: int) -> Values:
         """The distribution of ``n_fewer`` clusters of one kind, with its largest ones halved."""
@@ -69,39 +93,88 @@ class SearchedMixture(MixtureLikelihood):
         return ClusterArchive(self, self.panel.judge_weights(weights))
 
     @cached_property
-    def _members(self) -> list[tuple[int, Likelihood, Pooling | None]]:
-        """Each cluster's model for each question, and how its rows add up to judges."""
-        members = []
+    def _members(self) -> list[_Member]:
+        members, place = [], 1
         for cluster, part in enumerate(self.parts):
             inner: Iterable[tuple[Likelihood, Pooling | None]] = [(part, None)]
             if isinstance(part, QuestionsLikelihood):
                 inner = zip(part.parts, part.rows.poolings, strict=True)
-            members += [(cluster, each, self.panel.through(pooling)) for each, pooling in inner]
+            for model, pooling in inner:
+                span = slice(place, place := place + len(model.parameters.table))
+                members.append(_Member(cluster, model, self.panel.through(pooling), span))
         return members
+
+    @cached_property
+    def _free_members(self) -> list[_Member]:
+        return [member for member in self._members if member.model.parameters.free]
+
+    @cached_property
+    def _constant(self) -> Array:
+        """``[cluster, judge]`` log-probabilities of the members with no free parameter."""
+        constant = np.zeros((len(self.parts), len(self.panel.first_rows)))
+        for cluster, model, pooling, span in self._members:
+            if not model.parameters.free:
+                log_p = model.log_prob(self.parameters.fixed[span]).log_p[None]
+                constant[cluster] += (log_p if pooling is None else pooling.add_up(log_p))[0]
+        return constant
+
+    @cached_property
+    def _stacks(self) -> dict[Stackable, list[_Member]]:
+        """The free members by model, if all of them can be stacked."""
+        stacks: dict[Stackable, list[_Member]] = {}
+        for member in self._free_members if len(self.parts) > 1 else ():
+            if not isinstance(member.model, Stackable) or member.model.stack is None:
+                return {}
+            stacks.setdefault(member.model, []).append(member)
+        return stacks
+
+    @property
+    def climb_ns(self) -> float:
+        if not self._stacks:
+            return super().climb_ns
+        each_ns = sum(cast(Stack, model.stack).cost_ns for model in self._stacks)
+        each_ns = -(-len(self.parts) // LANES) * (each_ns + 15 * len(self.panel.first_rows))
+        return limits.STACKED_PASSES * (each_ns + limits.PASS_NS)
 
     def prefers_ascent(self, search: Search) -> bool:
         if len(self.parts) == 1:
             return self.parts[0].prefers_ascent(search)
-        free = (member for _, member, _ in self._members if member.parameters.free)
-        can_ascend = all(isinstance(member, Ascending) for member in free)
+        if self._stacks:
+            return True
+        can_ascend = all(isinstance(member.model, Ascending) for member in self._free_members)
         return can_ascend and search.effort != "frequent" and self.parameters.n_centers > 0
 
+    @property
+    def ascent_converges(self) -> bool:
+        return bool(self._stacks)
+
     def ascend(self, values: Values, weights: Array, aim: Aim) -> Run:
-        weights, shares = self.panel.judge_weights(weights), self.judges_shares
+        weights = self.panel.judge_weights(weights)
         if len(self.parts) == 1:
             run = self.parts[0].ascend(values[1:], self.panel.answer_weights(weights), aim)
             return run._replace(values=(values[0], *run.values))
-        constant, climbers, places, place = np.zeros((len(self.parts), len(weights))), [], [], 1
-        for cluster, member, pooling in self._members:
-            span = slice(place, place := place + len(member.parameters.table))
-            if isinstance(member, Ascending) and member.parameters.free:
-                climber = member.climber(values[span])
-                climber.cluster, climber.pooling = cluster, pooling
-                climbers.append(climber)
-                places.append(span)
-            else:
-                log_p = member.log_prob(values[span]).log_p[None]
-                constant[cluster] += (log_p if pooling is None else pooling.add_up(log_p))[0]
+        return (self._climb_stacked if self._stacks else self._climb_centers)(values, weights, aim)
+
+    def _climb_stacked(self, values: Values, weights: Array, aim: Aim) -> Run:
+        k, shares = len(self.parts), self.judges_shares
+        terms: list[Term] = [
+            LogitTerm(shares, values[0], weights, k)
+            if isinstance(shares, LogitShares)
+            else CommonTerm(shares, values[0], weights.sum())
+        ]
+        for model, members in self._stacks.items():
+            spans = {member.cluster: member.span for member in members}
+            terms.append(ChoiceTerm(model, members[0].pooling, spans, values, k))
+        ascent = StackedAscent(terms, self._constant, weights)
+        trace = ascent.run(aim)
+        return Run(ascent.reached(values), trace, len(trace) <= limits.SECANT_STEPS)
+
+    def _climb_centers(self, values: Values, weights: Array, aim: Aim) -> Run:
+        shares, constant, climbers = self.judges_shares, self._constant, []
+        for cluster, model, pooling, span in self._free_members:
+            climber = cast(Ascending, model).climber(values[span])
+            climber.cluster, climber.pooling = cluster, pooling
+            climbers.append(climber)
         reached, is_free = list(values), shares.parameter.is_free
         if isinstance(shares, CommonShares):
             ascent = Ascent(climbers, constant, values[0], is_free, weights)
@@ -116,8 +189,8 @@ class SearchedMixture(MixtureLikelihood):
 
             ascent = Ascent(climbers, log_chances(None), np.ones(len(self.parts)), False, weights)
             ascent.run(aim, log_chances)
-        for climber, span in zip(climbers, places, strict=True):
-            reached[span] = climber.values
+        for climber, member in zip(climbers, self._free_members, strict=True):
+            reached[member.span] = climber.values
         return Run(tuple(reached), ascent.trace, True)
 
     def improve_centers(self, values: Values, weights: Array, search: Search) -> Move:

@@ -163,18 +163,22 @@ class LogitShares(Shares):
     def scores(self, value: Array, memberships: Array) -> Array:
         return np.einsum("kj,jkc->jc", memberships - self.chances(value), self._covariates)
 
-    def _information(self, value: Array, weights: Array) -> Array:
+    def information(self, value: Array, weights: Array) -> Array:
         chances, covariates = self.chances(value), self._by_coordinate
         deviations = covariates - (chances * covariates).sum(axis=1, keepdims=True)
         root = (deviations * np.sqrt(chances * weights)).reshape(len(value), -1)
         return root @ root.T
 
+    def pull(self, excess: Array) -> Array:
+        """The gradient, from each cluster's weights of the judges less those expected."""
+        return np.tensordot(self._by_coordinate, excess)
+
     def improved(self, value: Array, counts: Array) -> Array:
         """One of Newton's steps, halved until it gains."""
         weights, chances = counts.sum(axis=0), self.chances(value)
-        gradient = np.tensordot(self._by_coordinate, counts - chances * weights)
+        gradient = self.pull(counts - chances * weights)
         ridge = limits.NEGLIGIBLE_INFORMATION * weights.sum() * np.eye(len(value))
-        step = np.linalg.solve(self._information(value, weights) + ridge, gradient)
+        step = np.linalg.solve(self.information(value, weights) + ridge, gradient)
         step /= max(np.abs(step).max() / 2, 1.0)
         for _ in range(limits.MAX_HALVINGS // 4):
             if (counts * np.log(self.chances(value + step) / chances)).sum() >= 0:
@@ -195,9 +199,9 @@ class LogitShares(Shares):
 
     def cautions(self, value: Array, weights: Array) -> list[str]:
         """Separation shows as a direction that has lost nearly all the curvature it had at 0."""
-        sizes, axes = np.linalg.eigh(self._information(value, weights))
+        sizes, axes = np.linalg.eigh(self.information(value, weights))
         flattest = axes[:, 0]
-        if sizes[0] > 1e-4 * flattest @ self._information(0 * value, weights) @ flattest:
+        if sizes[0] > 1e-4 * flattest @ self.information(0 * value, weights) @ flattest:
             return []
         return [
             f"The membership model is separated: {self.design.involved_in(self.basis @ flattest)} "

@@ -34,13 +34,14 @@ class StagedClimber(Climber):
         table = np.zeros((n, 3, len(scores)))
         table[0, 0] = estimate.log_p
         table[:, 1], table[:, 2] = scores.T[:n], ((later - scores) / step).T[:n]
+        decays = staged.stages.decays(staged.by_place(t))[:n]
         # A judge with several answers, or none, would not share the coupling.
         is_coupled = not staged.is_separable and self.pooling is None
         if not is_coupled or (hessian := self._hessian(ranks, t, scores, judges())) is None:
-            return Expansion(table)
+            return Expansion(table, decays=decays)
         coupling = (hessian + hessian.T) / 2 * (1 - np.eye(n))
         table[:, 2] -= coupling.sum(axis=1)[:, None]
-        return Expansion(table, coupling=coupling)
+        return Expansion(table, coupling=coupling, decays=decays)
 
     def _hessian(self, ranks: Array, t: Array, scores: Array, judges: Judges) -> Array | None:
         """Its mean over the cluster's judges. Without it the steps are only the more careful."""

@@ -47,6 +47,10 @@ class Stages(ABC):
     def normalizer_at(self, places: Array, theta: Array) -> tuple[Array, Array]:
         return self.normalizer(theta[places])
 
+    def decays(self, theta: Array) -> Array:
+        """Each term's third cumulant over its variance. By default the terms are 0 or 1."""
+        return 1 - 2 * self.normalizer(theta)[1]
+
     def is_best(self, theta: Array, means: Array) -> bool:
         """Whether no θ of at least 0 comes nearer to these means."""
         excess = self.normalizer(theta)[1] - means
@@ -169,6 +173,9 @@ class KendallStages(IndependentStages):
 
     def free_part(self, n_later: Array, theta: Array) -> tuple[Array, Array]:
         return geometric_laws(n_later + 1, theta)
+
+    def decays(self, theta: Array) -> Array:
+        return stage_laws.geometric_decays(theta)
 
     def fit(self, means: Array) -> Array:
         return fit_geometric(_later(means.shape[-1]) + 1, means)

@@ -43,6 +43,12 @@ def climb(
         return DRIVERS[settings.method](likelihood, at, weights, settings.max_iter)
 
     values = _finite(likelihood, values)
+    if likelihood.prefers_ascent(settings.search) and likelihood.ascent_converges:
+        run = likelihood.ascend(values, weights, Aim(limits.SMOOTH_SLACK, 0.0))
+        n_steps = min(settings.max_iter, limits.POLISHING_STEPS)
+        polished = DRIVERS[settings.method](likelihood, run.values, weights, n_steps)
+        run = polished._replace(converged=run.converged or polished.converged)
+        return run, Move(run.values, {})
     if likelihood.prefers_ascent(settings.search):
         sweep_ns = limits.SWEEP_NS * (settings.search.effort == "full")
         run = likelihood.ascend(values, weights, Aim(limits.FINAL_SLACK, sweep_ns))

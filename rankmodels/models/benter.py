@@ -1,6 +1,6 @@
 """Benter's model."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,15 +8,18 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from rankmodels import limits
 from rankmodels._kernels.benter import benter_terms
 from rankmodels._kernels.open_sets import CHOICES
+from rankmodels._kernels.stacked_choices import DAMPING_UNIT, WORTH_UNIT, benter_choices
 from rankmodels._types import Array, Labels
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Domain, Real, Reported, Worths, checked_number
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
-from rankmodels.data.groups import Group, tail_only
+from rankmodels.data.groups import Group
 from rankmodels.errors import FitError
+from rankmodels.families.stacks import Stackable
 from rankmodels.models.plackett_luce import PlackettLuce
 from rankmodels.orders.open_sets import Steps
 
@@ -50,15 +53,37 @@ class _Damping(Real):
         return np.append(1.0, vector)
 
 
-class _Likelihood(PlainLikelihood):
+class _Likelihood(Stackable):
     takes_subsets = True
     special_case = PlackettLuce()
 
-    def refine(self, group: Group) -> Group:
-        return tail_only(group)
-
     def formula_cost_ns(self, group: Group) -> float:
         return (20.0 + 1.5 * len(group)) * group[-1]
+
+    def stacked_kernel(self) -> tuple[Callable[..., None], float]:
+        return benter_choices, 2.0 + 0.7 * float(self.rows.length.mean())
+
+    def to_column(self, values: Values) -> Array:
+        logs = np.log(values[0])
+        gaps = WORTH_UNIT * np.arcsinh((logs - logs.max()) / WORTH_UNIT)
+        return np.append(gaps, np.log1p(values[1] / DAMPING_UNIT))
+
+    def from_column(self, column: Array) -> Values:
+        m, (worth, damping) = len(self.items), self.parameters.fixed
+        if worth is None:
+            (worth,) = super().from_column(WORTH_UNIT * np.sinh(column[:m] / WORTH_UNIT))
+        if damping is None:
+            damping = np.append(1.0, np.minimum(DAMPING_UNIT * np.expm1(column[m + 1 :]), 1.0))
+        return worth, damping
+
+    def column_bounds(self, column: Array) -> Array:
+        m, (worth, damping), bounds = len(self.items), self.parameters.fixed, np.array([column] * 2)
+        if worth is None:  # the best item starts at 0
+            ends = np.array([[-0.9], [0.1]]) * limits.WIDEST_LOG_RATIO
+            bounds[:, :m] = WORTH_UNIT * np.arcsinh(ends / WORTH_UNIT)
+        if damping is None:
+            bounds[:, m + 1 :] = [[0.0], [np.log1p(1 / DAMPING_UNIT)]]
+        return bounds
 
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
         return benter_terms(orders, group[-1], np.log(values[0]), values[1], False)[0]

@@ -1,6 +1,6 @@
 """The MaxDiff model of best-worst choices."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rankmodels._kernels.maxdiff import maxdiff_terms
+from rankmodels._kernels.stacked_choices import maxdiff_choices
 from rankmodels._types import Array
 from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Domain, Worths
@@ -16,6 +17,7 @@ from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.groups import Group, keeping, ties
 from rankmodels.errors import FitError
+from rankmodels.families.stacks import Stackable
 from rankmodels.models.plackett_luce import PlackettLuce
 
 
@@ -23,7 +25,7 @@ def _n_picks(group: Group) -> int:
     return int(ties(group)[0][0]) if ties(group) else len(group) // 2
 
 
-class _Likelihood(PlainLikelihood):
+class _Likelihood(Stackable):
     takes_subsets = True
 
     @cached_property
@@ -36,6 +38,12 @@ class _Likelihood(PlainLikelihood):
             tie for tie in ties(group) if len(tie) == len(group) - 2 * tie[0] == np.ptp(tie) + 1
         ]
         return keeping(group, middles)
+
+    def n_choices(self, group: Group) -> int:
+        return _n_picks(group)
+
+    def stacked_kernel(self) -> tuple[Callable[..., None], float]:
+        return maxdiff_choices, 3.0
 
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
         return maxdiff_terms(orders, _n_picks(group), values[0], False)[0]
