@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chisquare
 
 import rankmodels as rm
+from rankmodels._kernels.permutations import lex_index
 from tests import naive
 
 CENTER = tuple("cadeb")
@@ -94,6 +95,16 @@ def test_sampler(model):
         chisquare(np.bincount(cell, observed)[used], np.bincount(cell, expected)[used]).pvalue
         > 1e-4
     )
+
+
+@pytest.mark.parametrize("tabled_shapes", [0, 100])
+def test_ulam_draws_by_hook_walks_and_by_tables(tabled_shapes, monkeypatch):
+    monkeypatch.setattr(rm.limits, "TABLED_SHAPES", tabled_shapes)
+    model = rm.Mallows(range(7), 0.5, "ulam")
+    drawn = model.sample(400_000, rng=1)
+    expected = model.pmf(naive.everything(range(7))).to_numpy() * 400_000
+    observed = np.bincount(lex_index(drawn.rows.order), drawn.counts, 5040)
+    assert chisquare(observed, expected).pvalue > 1e-4
 
 
 @MODELS

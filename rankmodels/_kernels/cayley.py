@@ -68,19 +68,20 @@ def open_paths(relative: Array, free_by_row: Array) -> tuple[Array, Array]:
 def sample_transpositions(seeds: Array, stay: Array) -> Array:
     """Relative orders in which rank r is the largest in its cycle with chance ``stay[r]``."""
     k = len(stay)
-    orders, slope = np.empty((len(seeds), k), np.int16), np.empty(k)
-    for r in range(k):
-        slope[r] = max(k - 1 - r, 1) / max(1 - stay[r], 1e-300)
+    orders, others = np.empty((len(seeds), k), np.int16), np.empty(128, np.uint32)
     # A run of samples advances together, so that no swap waits for the one before it.
-    for start in range(0, len(seeds), 128):
-        for r in range(k - 1, -1, -1):
-            for row in range(start, min(start + 128, len(seeds))):
-                at = np.uint64(row)
-                u = uniform_at(seeds[at], r) - stay[r]
-                other = np.uint64(min(r + int(max(u * slope[r], -1.0) + 1.0), k - 1))
-                orders[at, r] = r
-                orders[at, r] = orders[at, other]
-                orders[at, other] = r
+    for start in range(0, len(seeds), len(others)):
+        own, run = seeds[start : start + len(others)], orders[start : start + len(others)]
+        run[:, k - 1] = k - 1
+        for r in range(k - 2, -1, -1):
+            edge, n_later = stay[r], k - 1.0 - r
+            slope = n_later / max(1 - edge, 1e-300)
+            for row in range(len(own)):
+                ahead = (uniform_at(own[row], r) - edge) * slope + 1.0
+                others[row] = r + np.int32(min(max(ahead, 0.0), n_later))
+            for row in range(len(own)):
+                run[row, np.uint64(r)] = run[row, others[row]]
+                run[row, others[row]] = r
     return orders
 
 

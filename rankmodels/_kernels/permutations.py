@@ -76,6 +76,12 @@ def relative_orders(order: Array, center_ranks: Array) -> Array:
 
 
 @kernel
+def rename(entries: Array, names: Array) -> None:
+    for at in range(len(entries)):
+        entries[at] = names[np.uint16(entries[at])]
+
+
+@kernel
 def rearranged(orders: Array, positions: Array) -> Array:
     """``orders[:, positions]`` as rows, which numpy is several times slower to copy."""
     out = np.empty((len(orders) * len(positions), orders.shape[1]), orders.dtype)

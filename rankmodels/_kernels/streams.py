@@ -17,7 +17,8 @@ def bits_at(seed: int, counter: int) -> int:
 
 @kernel
 def uniform_at(seed: int, counter: int) -> float:
-    return bits_at(seed, counter) * 2.0**-53
+    """The digits of a double from 1 to 2. Few processors convert several integers at once."""
+    return np.int64(bits_at(seed, counter) >> 1 | 1023 << 52).view(np.float64) - 1.0
 
 
 @kernel
@@ -54,4 +55,6 @@ def row_seeds(order: Array) -> Array:
 
 
 def draw_seeds(rng: np.random.Generator, n: int) -> Array:
-    return (rng.integers(2**64, size=n, dtype=np.uint64) >> np.uint64(1)).view(np.int64)
+    seeds = rng.integers(2**64, size=n, dtype=np.uint64)
+    seeds >>= np.uint64(1)
+    return seeds.view(np.int64)

@@ -1,4 +1,4 @@
-"""Longest increasing subsequences, and the Young tableaux that count them."""
+"""Longest increasing subsequences."""
 
 import math
 
@@ -47,107 +47,6 @@ def ulam_distances(relative: Array) -> Array:
                 tops[at], piles = relative[row, i], max(piles, at + 1)
         out[row] = k - piles
     return out
-
-
-@kernel
-def _next_partition(parts: Array, length: int) -> int:
-    """Step to the next partition in decreasing order. Returns its length, or 0 after the last."""
-    spare = 0
-    while length and parts[length - 1] == 1:
-        length, spare = length - 1, spare + 1
-    if not length:
-        return 0
-    parts[length - 1] -= 1
-    spare += 1
-    while spare:
-        parts[length] = min(parts[length - 1], spare)
-        spare -= parts[length]
-        length += 1
-    return length
-
-
-@kernel
-def shape_counts(m: int) -> tuple[Array, Array]:
-    """For each partition of m: the log number of permutations of that shape, and its first row."""
-    ways = np.zeros(m + 1, np.int64)
-    ways[0] = 1
-    for part in range(1, m + 1):
-        for total in range(part, m + 1):
-            ways[total] += ways[total - part]
-    log_counts, first_rows = np.empty(ways[m]), np.empty(ways[m], np.int64)
-    parts, heights, length = np.full(m, m), np.empty(m, np.int64), 1
-    for shape in range(ways[m]):
-        for i in range(length):
-            for j in range(parts[i + 1] if i + 1 < length else 0, parts[i]):
-                heights[j] = i + 1
-        hooks = 1.0
-        for i in range(length):
-            for j in range(parts[i]):
-                hooks *= parts[i] - j + heights[j] - i - 1
-        log_counts[shape], first_rows[shape] = 2 * (math.lgamma(m + 1) - math.log(hooks)), parts[0]
-        length = _next_partition(parts, length)
-    return log_counts, first_rows
-
-
-@kernel
-def nth_shapes(m: int, wanted: Array) -> Array:
-    """The partitions at the increasing places ``wanted`` in the order of `shape_counts`."""
-    shapes = np.zeros((len(wanted), m + 1), np.int16)
-    parts, length, at = np.full(m, m), 1, 0
-    for row in range(len(wanted)):
-        while at < wanted[row]:
-            length, at = _next_partition(parts, length), at + 1
-        for i in range(length):
-            shapes[row, i] = parts[i]
-    return shapes
-
-
-@kernel
-def _remove_corner(parts: Array, heights: Array, cells: int, seed: int, counter: int) -> int:
-    """The row of the largest entry of a uniform tableau (the hook walk), removed from the shape."""
-    i, j = 0, int(uniform_at(seed, counter) * cells)
-    while j >= parts[i]:
-        i, j = i + 1, j - parts[i]
-    while True:
-        arm, leg = parts[i] - j - 1, heights[j] - i - 1
-        if arm + leg == 0:
-            parts[i], heights[j] = j, i
-            return i
-        counter += 1
-        step = int(uniform_at(seed, counter) * (arm + leg))
-        if step < arm:
-            j += step + 1
-        else:
-            i += step - arm + 1
-
-
-@kernel
-def sample_shaped(seeds: Array, shapes: Array, which: Array) -> Array:
-    """Uniform permutations of given shapes: two random tableaux through Robinson-Schensted."""
-    m = shapes.shape[1] - 1
-    orders, tableau = np.empty((len(seeds), m), np.int16), np.empty((m, m), np.int64)
-    parts, heights = np.empty(m + 1, np.int64), np.empty(m, np.int64)
-    for row in range(len(seeds)):
-        for recording in range(2):
-            for i in range(m + 1):
-                parts[i] = shapes[which[row], i]
-                for j in range(parts[i]):
-                    heights[j] = i + 1
-            for entry in range(m - 1, -1, -1):
-                i = _remove_corner(
-                    parts, heights, entry + 1, seeds[row], (2 * entry + recording) * m
-                )
-                if not recording:
-                    tableau[i, parts[i]] = entry
-                    continue
-                value = tableau[i, parts[i]]
-                for above in range(i - 1, -1, -1):
-                    at = -1
-                    for j in range(parts[above]):
-                        at += tableau[above, j] < value
-                    value, tableau[above, at] = tableau[above, at], value
-                orders[row, entry] = value
-    return orders
 
 
 @kernel

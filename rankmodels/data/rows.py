@@ -59,7 +59,8 @@ class Rows:
     def complete(cls, order: Array) -> Rows:
         """Rows from an (n, m) array of complete orderings."""
         n, m = order.shape
-        group = np.tile(np.arange(m, dtype=ITEM), (n, 1))
+        block = np.tile(np.arange(m, dtype=ITEM), (1 + n // 1000, 1))  # numpy copies block by block
+        group = np.tile(block, (-(-n // len(block)), 1))[:n]
         rows = cls(np.ascontiguousarray(order, ITEM), group, np.full(n, m, ITEM), m)
         rows.__dict__["is_complete"] = True
         return rows
@@ -264,23 +265,22 @@ def distinct_rows(table: Array, largest: int) -> tuple[Array, Array]:
     Packing columns into 64-bit keys is many times faster than ``np.unique(axis=0)``.
     """
     n, width = table.shape
-    if width and 2**width <= n:
-        spans = [int(column.max()) + 2 for column in table.T]
-        if math.prod(spans) <= n:
-            return distinct_by_lookup(list(table.T), spans)
-    bits, row_bits = (int(largest) + 1).bit_length(), n.bit_length()
+    base, row_bits = int(largest) + 2, n.bit_length()
     inverse, first, start = np.zeros(n, np.int64), np.zeros(min(n, 1), np.int64), 0
+
+    def end_of_key(bits: int) -> int:
+        return min(width, start + int((bits - len(first).bit_length()) / math.log2(base)))
+
     while start < width and len(first) < n:
-        spare = 62 - len(first).bit_length()
         # On short tables, the kernels would not repay their compiling or loading.
-        if n > limits.RADIX_ROWS and spare - row_bits >= bits:
-            stop = min(width, start + (spare - row_bits) // bits)
-            pack_columns(table, start, stop, bits, inverse)
-            first, start = number_keys(inverse, row_bits), stop
+        if n > limits.RADIX_ROWS and (stop := end_of_key(62 - row_bits)) > start:
+            pack_columns(table, start, stop, base, inverse)
+            key_bits = (len(first) * base ** (stop - start)).bit_length()
+            first, start = number_keys(inverse, key_bits, row_bits), stop
             continue
-        stop = min(width, start + spare // bits)
+        stop = end_of_key(62)
         for column in range(start, stop):
-            inverse <<= bits
+            inverse *= base
             inverse += table[:, column]
         row = np.argsort(inverse, kind="stable")
         is_new = np.append(True, np.diff(inverse[row]) != 0)

@@ -12,8 +12,8 @@ from rankmodels._threads import map_rows
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
+from rankmodels.distances._shapes import draw_by_shape, shape_counts
 from rankmodels.distances.base import Distance
-from rankmodels.orders.family import draw_with
 
 
 class Ulam(Distance):
@@ -59,24 +59,10 @@ class Ulam(Distance):
         return float(batches.std(ddof=1)) / limits.ULAM_BATCHES**0.5 + 1e-12
 
     def draw_exactly(self, k: int, theta: float, n: int, rng: np.random.Generator) -> Array | None:
-        if k > limits.ULAM_ITEMS:
-            return None
-        log_counts, first_rows = _shapes(k)
-        log_weights = log_counts - theta * (k - first_rows)
-        chances = np.exp(log_weights - log_weights.max())
-        counts = rng.multinomial(n, chances / chances.sum())
-        used = np.flatnonzero(counts)
-        which = rng.permutation(np.repeat(np.arange(len(used)), counts[used]))
-        shapes = kernels.nth_shapes(k, used)
-        return draw_with(kernels.sample_shaped, n, rng, 60 * k, shapes, per_draw=which)
+        return draw_by_shape(k, theta, n, rng) if k <= limits.ULAM_ITEMS else None
 
 
 _tail_sums = lru_cache(16)(kernels.tail_sums)
-
-
-@lru_cache(4)
-def _shapes(k: int) -> tuple[Array, Array]:
-    return kernels.shape_counts(k)
 
 
 @cache
@@ -84,7 +70,7 @@ def _log_counts(k: int) -> Array:
     """The log number of orderings at each distance; if estimated, then also by each batch."""
     if k > limits.ULAM_ITEMS:
         return estimated_log_counts(k)
-    log_counts, first_rows = _shapes(k)
+    log_counts, first_rows = shape_counts(k)
     return np.log(np.bincount(k - first_rows, np.exp(log_counts)))[None]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
-from rankmodels._kernels.permutations import invert, relative_orders
+from rankmodels._kernels.permutations import invert, relative_orders, rename
 from rankmodels._types import Array
 from rankmodels.core.likelihood import Aim, Marginal, Move, Pass, Run
 from rankmodels.core.parameters import Values
@@ -30,9 +30,11 @@ _UNIT_ERROR = np.resize([1.0, -1.0], REPLICATES) * (REPLICATES - 1) ** 0.5
 
 
 def place_by_center(relative: Array, present: Array, center: Array) -> Array:
-    """Orderings of the items ``present`` from their orders relative to the centre."""
+    """Orderings of the items ``present`` from their orders relative to the centre, which it uses up."""
     if present.shape[1] == len(center):
-        return relative_orders(relative, center[None])  # the same lookup, the other way round
+        orders = np.ascontiguousarray(relative, np.int16)
+        rename(orders.ravel(), center)
+        return orders
     ranks = np.sort(invert(center)[present], axis=1)
     return center[np.take_along_axis(ranks, relative, axis=1)]
 
