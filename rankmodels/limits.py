@@ -218,6 +218,9 @@ SLOW_ITERATIONS, BURST_STEPS = 15, 100
 # Centre and dispersion alternate a few times as a rule. A run is dropped if it lags too far.
 MAX_ROUNDS, LONG_ROUNDS, ROUNDS_AHEAD = 50, 30, 5
 ASCENT_ROUNDS, PASSES_PER_MOVE = 100, 10
+# Up to so many rows × items², a compiled ascent that tries every move is quicker. Its spline of the
+# log normaliser is right to about seven digits.
+COMPILED_CLIMB_CELLS, NORMALIZER_KNOTS = 5e5, 128
 # Choice models are stacked if their completions fit in memory and cost less than the lanes save.
 STACKED_CELLS, STACKING_GAIN = 3e7, 8
 # Their L-BFGS: its memory, its most steps, and the longest, which keeps a small cluster alive.

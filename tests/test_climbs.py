@@ -7,14 +7,18 @@ from scipy.special import logsumexp
 
 import rankmodels as rm
 from benchmarks.cases import KINDS, judges
-from rankmodels._kernels import expansions
+from rankmodels._kernels import distance_climb, expansions
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels.core.distribution import tie
 from rankmodels.core.likelihood import Aim
+from rankmodels.core.optimize import quasi_newton
+from rankmodels.core.parameters import replaced
 from rankmodels.data.rows import distinct_rows
 from rankmodels.families import cayley_partition, stages
+from rankmodels.families.ascent import in_lanes
 from rankmodels.families.center_scores import tabled_batch
 from rankmodels.families.climbers import Judges
+from rankmodels.families.distance_ascent import DistanceAscent
 from rankmodels.orders.batches import about_centers
 from rankmodels.search import local
 from tests import naive
@@ -210,3 +214,30 @@ def test_annealing_a_partition_finds_few_judges_in_clusters():
     annealed = cayley_partition.annealed_partition(likelihood, start, data.counts, rng)
     before, after = (likelihood.objective(values, data.counts) for values in (start, annealed))
     assert before < truth.logpmf(data).sum() < after
+
+
+SWAPPED = pytest.mark.parametrize("name", ["kendall", "footrule", "spearman"])
+
+
+@SWAPPED
+def test_the_costs_of_moves_are_the_changes_in_distance(name):
+    distance, orders, costs = rm.distances.BY_NAME[name], shuffled(9, 6), np.empty((6, 1, 8))
+    center, places = orders[8], in_lanes(invert(orders[:8]).T)
+    for source in range(6):
+        distance_climb.move_costs(distance.swap_kind, places, center, source, 0, 6, costs)
+        moved = [np.insert(np.delete(center, source), to, center[source]) for to in range(6)]
+        direct = np.array([distance.measure(invert(each)[orders[:8]]) for each in moved])
+        assert_array_equal(costs[:, 0], direct - direct[source])
+
+
+@SWAPPED
+@pytest.mark.parametrize(("m", "n"), [(3, 50), (6, 300), (14, 21)])
+def test_the_compiled_ascent_ends_where_it_says_and_no_move_gains(name, m, n):
+    likelihood, data = tie(rm.Mixture(rm.Mallows(distance=name), 3), judges(m, n))
+    start = likelihood.restart(data.counts, 0, np.random.default_rng(0))
+    run = DistanceAscent.of(likelihood).run(start, data.counts, Aim(1e-4, 0.0))
+    assert run.objective == pytest.approx(likelihood.objective(run.values, data.counts), abs=1e-3)
+    assert quasi_newton(likelihood, run.values, data.counts, 50).objective < run.objective + 0.05
+    for center in run.values[1][local.neighbours(m, False)]:
+        moved = replaced(run.values, 1, center)
+        assert likelihood.objective(moved, data.counts) < run.objective + 1e-3

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankmodels import limits
+from rankmodels._kernels.distance_climb import FOOTRULE
 from rankmodels._kernels.matching import log_footrule_sum, open_arcs, sample_footrule
 from rankmodels._types import Array
 from rankmodels.distances.additive import AdditiveDistance
@@ -17,6 +18,7 @@ class Footrule(AdditiveDistance):
     """
 
     name = "footrule"
+    swap_kind = FOOTRULE
     power = 1
     max_items = limits.FOOTRULE_ITEMS
 

@@ -6,6 +6,7 @@ from functools import cache, lru_cache, partial
 import numpy as np
 
 from rankmodels import limits
+from rankmodels._kernels.distance_climb import KENDALL
 from rankmodels._kernels.kendall import (
     inversions_between,
     inversions_by_rank,
@@ -70,6 +71,7 @@ class Kendall(Distance):
     """
 
     name = "kendall"
+    swap_kind = KENDALL
     max_items = 5000
 
     def measure(self, relative: Array) -> Array:

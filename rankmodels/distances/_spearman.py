@@ -7,6 +7,7 @@ import numpy as np
 
 from rankmodels import limits
 from rankmodels._kernels import matching
+from rankmodels._kernels.distance_climb import SPEARMAN
 from rankmodels._types import Array
 from rankmodels.data import groups
 from rankmodels.data.groups import Group
@@ -23,12 +24,16 @@ class Spearman(AdditiveDistance):
     """
 
     name = "spearman"
+    swap_kind = SPEARMAN
     power = 2
     max_items = 500
 
     def log_normalizer(self, k: int, thetas: Array) -> Array:
         formula = _exact if k <= limits.SPEARMAN_ITEMS else extrapolated
         return np.array([formula(k, theta) for theta in thetas.tolist()])
+
+    def normalizer_ns(self, k: int) -> float:
+        return k * 2.0**k if k <= limits.SPEARMAN_ITEMS else 1.5e6 + 200.0 * k * k
 
     def normalizer_error(self, k: int, theta: float) -> float:
         if k <= limits.SPEARMAN_ITEMS:

@@ -24,6 +24,8 @@ class Distance(Family):
 
     name: ClassVar[str]
     max_items: ClassVar[int] = limits.MAX_ITEMS
+    # Its formula in `distance_climb`, if it has one.
+    swap_kind: ClassVar[int | None] = None
 
     def __call__(self, x: Iterable[Hashable] | Rankings, y: Iterable[Hashable]) -> Any:
         """The distance from ordering ``x``, or from each row of ``x``, to ordering ``y``."""
@@ -84,6 +86,10 @@ class Distance(Family):
 
     def formula_cost_ns(self, group: Group) -> float:
         return 3.0 * len(group)
+
+    def normalizer_ns(self, k: int) -> float:
+        """Roughly, the time for one θ, if that is worth saving."""
+        return 0.0
 
     def t_is_separable(self, rows: Rows) -> bool:
         return rows.is_complete

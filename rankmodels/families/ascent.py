@@ -38,6 +38,14 @@ class Ascending(PlainLikelihood):
     def climber(self, values: Values) -> Climber: ...
 
 
+def in_lanes(by_judge: Array) -> Array:
+    """With the last axis as ``[block, lane]``, padded with 0."""
+    *others, n = by_judge.shape
+    padded = np.zeros((*others, n + -n % LANES))
+    padded[..., :n] = by_judge
+    return padded.reshape(*others, -1, LANES)
+
+
 def climb_alone(climber: Climber, weights: Array, aim: Aim) -> Run:
     ascent = Ascent([climber], np.zeros((1, len(weights))), np.ones(1), False, weights)
     ascent.run(aim)
@@ -67,7 +75,7 @@ class Ascent:
         self._scales = np.array([each.scale for each in owners])
         # Where the parabolas were made, and the change over which they stop being a likeness.
         self._t, self._units = np.concatenate([each.t for each in climbers]), np.ones(len(owners))
-        self._weights = self._in_lanes(weights)
+        self._weights = in_lanes(weights)
         self._expansions = np.zeros((len(owners) + len(fixed), 3, *self._weights.shape))
         self._coupling = np.zeros((len(self._expansions),) * 2)
         self._decays = np.zeros(len(self._expansions))
@@ -119,17 +127,11 @@ class Ascent:
     def _set_constant(self, constant: Array) -> None:
         if len(self._fixed):
             bounded = np.maximum(constant[self._fixed], _IMPOSSIBLE)
-            self._expansions[len(self._t) :, 0] = self._in_lanes(bounded)
+            self._expansions[len(self._t) :, 0] = in_lanes(bounded)
 
     def _for_each(self, step: Callable[[int], bool]) -> bool:
         """Take a step with every climber. Whether any changed."""
         return sum(map(step, range(len(self.climbers)))) > 0
-
-    def _in_lanes(self, by_judge: Array) -> Array:
-        *others, n = by_judge.shape
-        padded = np.zeros((*others, n + -n % LANES))
-        padded[..., :n] = by_judge
-        return padded.reshape(*others, -1, LANES)
 
     def _current_t(self, number: int) -> Array:
         span = self._spans[number]
@@ -162,7 +164,7 @@ class Ascent:
         table = expansion.table
         if climber.pooling is not None:
             table = climber.by_judge(table.reshape(3 * len(t), -1)).reshape(len(t), 3, -1)
-        return expansion._replace(table=self._in_lanes(table))
+        return expansion._replace(table=in_lanes(table))
 
     def _keep(self, number: int, center: Array, t: Array, expansion: Expansion) -> None:
         climber, span = self.climbers[number], self._spans[number]

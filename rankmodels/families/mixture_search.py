@@ -18,6 +18,7 @@ from rankmodels.core.plain import PlainLikelihood
 from rankmodels.data.pooling import Pooling
 from rankmodels.families.ascent import Ascending, Ascent
 from rankmodels.families.cayley_partition import annealed_partition, can_anneal_partition
+from rankmodels.families.distance_ascent import DistanceAscent
 from rankmodels.families.mixture import MixtureLikelihood
 from rankmodels.families.mixture_moves import Moves, annealed_clusters, seeded_start
 from rankmodels.families.questions import QuestionsLikelihood
@@ -128,6 +129,10 @@ class SearchedMixture(MixtureLikelihood):
             stacks.setdefault(member.model, []).append(member)
         return stacks
 
+    @cached_property
+    def _compiled(self) -> DistanceAscent | None:
+        return DistanceAscent.of(self)
+
     @property
     def climb_ns(self) -> float:
         if not self._stacks:
@@ -153,6 +158,11 @@ class SearchedMixture(MixtureLikelihood):
         if len(self.parts) == 1:
             run = self.parts[0].ascend(values[1:], self.panel.answer_weights(weights), aim)
             return run._replace(values=(values[0], *run.values))
+        if self._compiled is not None:
+            run = self._compiled.run(values, weights, aim)
+            if aim.sweep_ns <= limits.EXPLORING_SWEEP_NS:
+                return run
+            values = run.values  # the last climb also tries each cluster's median
         return (self._climb_stacked if self._stacks else self._climb_centers)(values, weights, aim)
 
     def _climb_stacked(self, values: Values, weights: Array, aim: Aim) -> Run:
