@@ -38,6 +38,7 @@ class Exploration:
     starts: list[_Start] = field(default_factory=list)
     seen: list[Run] = field(default_factory=list)
     n_climbs: int = 0
+    n_to_agree: int = 1
 
     def ranked(self) -> list[_Start]:
         return sorted(self.starts, key=lambda start: -start.run.objective)
@@ -51,12 +52,17 @@ class Exploration:
         floor = self.best.objective - SAME_MAXIMUM
         return sum(not start.run.objective < floor for start in self.starts)
 
+    @property
+    def have_agreed(self) -> bool:
+        return self.n_agreeing >= self.n_to_agree
+
     def search(
         self, n_starts: int, given: list[Values], most_climbs: int, may_add: bool = False
     ) -> None:
         """Until enough starts agree on a peak that has withstood bold moves, or the climbs run out."""
         self._add([*given, *[None] * n_starts])
         n_first = len(self.starts)
+        self.n_to_agree = min(limits.agreeing_starts(n_first), n_first)
         for _ in progress(count(), "Starts"):
             if self.n_climbs >= most_climbs:
                 return
@@ -67,7 +73,7 @@ class Exploration:
             failures = np.array([start.failures for start in self.starts])
             leaders = [at for at in by_height if is_best[at] and failures[is_best].sum() < patience]
             chasers = [at for at in by_height if not is_best[at] and failures[at] < patience / 2]
-            if is_best.sum() >= min(limits.AGREEING_STARTS, n_first):
+            if self.have_agreed:
                 chasers = []
                 if not leaders:
                     return
@@ -96,7 +102,7 @@ class Exploration:
             return
         n_shown, last_gain, most_climbs = 0, self.n_climbs, self.n_climbs + most_climbs
         for _ in progress(count(), "Starts"):
-            before, have_agreed = self.best, self.n_agreeing >= limits.AGREEING_STARTS
+            before, have_agreed = self.best, self.have_agreed
             patience = len(self.starts) * limits.RECOMBINING_PATIENCE[have_agreed]
             if self.n_climbs >= min(most_climbs, last_gain + patience):
                 return
