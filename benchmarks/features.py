@@ -20,7 +20,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ import rankmodels as rm
 from rankmodels import cli
 from rankmodels._threads import interruptible
 
-Cases: TypeAlias = Iterator[tuple[str, Callable[[], Any]]]
+type Cases = Iterator[tuple[str, Callable[[], Any]]]
 PATIENCE = 8
 KINDS = ("complete", "top-3", "ties", "subsets", "unknown")
 

@@ -65,7 +65,9 @@ class BaseR(Adapter):
                 }
                 for part, answer in zip(parts, codes, strict=True)
             ],
-            "components": [list(map(self._describe, component, items)) for component in fit.grid],
+            "components": [
+                list(map(self._describe, component, items, strict=True)) for component in fit.grid
+            ],
             "proportions": fit.result.proportions.to_numpy(),
             "counts": fit.data.counts,
             "refit": bool(has_dispersion and np.isfinite(fit.result.bse).all()),
@@ -201,7 +203,9 @@ class Rankdist(Adapter):
     def findings(self, numbers: Numbers) -> Iterator[Finding]:
         fit, centers = self.fit, numbers["centers"].reshape(-1, self.fit.m)
         thetas = np.maximum(numbers["theta"], 0).reshape(len(centers), -1)
-        theirs = self._mixture(list(map(self._component, centers, thetas)), numbers["proportions"])
+        theirs = self._mixture(
+            list(map(self._component, centers, thetas, strict=True)), numbers["proportions"]
+        )
         yield fit.no_worse_than(theirs)
         if fit.is_plain:
             yield Finding(

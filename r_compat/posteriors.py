@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
 
 import rankmodels as rm
 from r_compat import forms
@@ -54,8 +55,6 @@ def findings(post: rm.Posterior, numbers: Numbers) -> Iterator[Finding]:
 
 
 def _finding(quantity: str, post: rm.Posterior, mean: float, sd: float, draws: Array) -> Finding:
-    from arviz_stats.base import array_stats
-
     # A rank that their chain never left is known only to the share of steps that would show a change.
     theirs = sd**2 / array_stats.ess(draws[None], method="mean") if np.ptp(draws) else sd**2
     error = np.sqrt(theirs + sd**2 / post.ess * (not post.exact)) + 1 / len(draws)

@@ -14,6 +14,7 @@ from rdata.conversion import convert, to_r
 from rdata.missing import R_FLOAT_NA
 from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 from rdata.unparser._xdr import UnparserXDR
+lazy from rdata.unparser._unparser import pack_r_object_info
 
 _S4_FLAG = 1 << 4
 _LISTS = (RObjectType.VEC, RObjectType.EXPR)
@@ -33,7 +34,7 @@ class RValue:
     def classes(self) -> list[str]:
         return list(self.attr("class")) if "class" in self.attrs else []
 
-    def fields(self) -> dict[str, "RValue"]:
+    def fields(self) -> dict[str, RValue]:
         """A named list's elements."""
         is_named = isinstance(self.value, list) and "names" in self.attrs
         return dict(zip(self.attr("names"), self.value, strict=True)) if is_named else {}
@@ -66,8 +67,6 @@ class _Unparser(UnparserXDR):
     def unparse_r_object(self, obj: Any) -> None:
         if obj.info.type != RObjectType.S4:
             return super().unparse_r_object(obj)
-        from rdata.unparser._unparser import pack_r_object_info
-
         self.unparse_int(pack_r_object_info(obj.info))
         return self.unparse_r_object(obj.attributes)
 

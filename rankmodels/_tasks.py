@@ -3,15 +3,15 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import joblib
+lazy from tqdm.auto import tqdm
 
 from rankmodels import limits
 from rankmodels._threads import as_worker, in_worker, stop_signal, thread_count
 from rankmodels._types import Seed
-
-T = TypeVar("T")
 
 
 def generator(rng: Seed) -> np.random.Generator:
@@ -19,7 +19,7 @@ def generator(rng: Seed) -> np.random.Generator:
     return np.random.default_rng(0 if rng is None else rng)
 
 
-def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def progress[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield the steps. Long work shows a bar on terminals and notebooks, and else a line now and then."""
     began = noted = time.monotonic()
     remaining, is_watched = (
@@ -31,8 +31,6 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterat
         if (now := time.monotonic()) - began < limits.QUIET_SECONDS or in_worker():
             continue
         if is_watched:
-            from tqdm.auto import tqdm
-
             yield from tqdm(remaining, label, total, initial=done, leave=False)
         elif now - noted > limits.SECONDS_BETWEEN_LINES and done != total and sys.stderr:
             out_of, noted = f" of {total:,}" if total else "", now
@@ -43,7 +41,7 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterat
             )
 
 
-def run_tasks(
+def run_tasks[T](
     task: Callable[[Any], T],
     inputs: Sequence[Any],
     label: str,
@@ -54,8 +52,6 @@ def run_tasks(
 
     A backend or a number of jobs chosen with ``joblib.parallel_config`` is used.
     """
-    import joblib
-
     backend, configured = joblib.parallel.get_active_backend(prefer="threads")
     on_threads = isinstance(backend, joblib.parallel.ThreadingBackend)
     if n_jobs is None and configured in (None, 1):
@@ -74,6 +70,6 @@ def run_tasks(
         return list(progress(parallel(calls), label, len(inputs)))
 
 
-def _work(task: Callable[[Any], T], each: Any, stop: Any) -> T:
+def _work[T](task: Callable[[Any], T], each: Any, stop: Any) -> T:
     with as_worker(stop):
         return task(each)

@@ -5,15 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 
 from rankmodels import limits
 from rankmodels._types import Array
-
-T = TypeVar("T")
 
 _state = threading.local()
 _spare: deque[Array] = deque(maxlen=numba.config.NUMBA_NUM_THREADS)
@@ -90,7 +88,7 @@ class scratch:
             _spare.append(self.memory)
 
 
-def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int = 1) -> list[T]:
+def map_slices[T](work: Callable[[slice], T], n: int, unit_ns: float, multiple: int = 1) -> list[T]:
     """Call ``work`` on consecutive slices of ``range(n)``.
 
     The slices depend on the cost alone, so sums over them are the same for any number of
@@ -129,7 +127,7 @@ def map_slices(work: Callable[[slice], T], n: int, unit_ns: float, multiple: int
     return [results[number] for number in range(len(slices))]
 
 
-def map_each(
+def map_each[T](
     work: Callable[[Any], T], jobs: Sequence[Any], cost_ns: Callable[[], float]
 ) -> list[T]:
     """``work`` of each job. Many jobs share the threads; a few keep them for their own slices."""

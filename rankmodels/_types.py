@@ -1,11 +1,11 @@
 """Type aliases shared by all layers."""
 
 from collections.abc import Hashable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Labels: TypeAlias = tuple[Hashable, ...]
-Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+type Array = NDArray[Any]
+type Labels = tuple[Hashable, ...]
+type Seed = int | np.random.Generator | np.random.SeedSequence | None

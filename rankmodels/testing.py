@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from scipy.stats import chi2
 
 from rankmodels._types import Array, Labels
 from rankmodels.core.distribution import RankDistribution, tie
@@ -110,8 +111,6 @@ class _Judges:
         _close(self.chances.sum(), 1, 1e-9)
 
     def sampler(self) -> None:
-        from scipy.stats import chi2
-
         drawn = (
             by_question(self.model.sample(_DRAWS, self.rng))[None]
             .to_ranks()[list(self.items)]

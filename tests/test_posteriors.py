@@ -246,8 +246,8 @@ def test_posteriors_are_saved_and_go_to_arviz(name, tmp_path, monkeypatch):
     )
     exported = post.to_arviz()
     assert exported.log_likelihood["rankings"].shape == (4, len(post.samples) / 4, data.nobs)
-    assert post.log_evidence - 3 < arviz.loo(exported).elpd_loo < 0
-    assert len(arviz.plot_trace(exported)) >= len(post.params)
+    assert post.log_evidence - 3 < arviz.loo(exported).elpd < 0
+    assert len(arviz.plot_trace(exported).viz["plot"].data_vars) >= len(post.params)
 
 
 def test_the_questions_that_a_bootstrap_shares():

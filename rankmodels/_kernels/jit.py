@@ -5,12 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @cache
@@ -29,7 +27,7 @@ class _KernelCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # no folder is writable
@@ -37,6 +35,6 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A helper that is pasted into its callers, where a call would cost more than its work."""
     return cast(F, numba.njit(inline="always")(function))

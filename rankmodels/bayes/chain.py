@@ -1,7 +1,5 @@
 """One Markov chain and its moves. Nothing here knows any model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

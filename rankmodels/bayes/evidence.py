@@ -3,6 +3,9 @@
 import math
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
+lazy from scipy.optimize import brentq
+lazy from scipy.special import expit
 
 from rankmodels import limits
 from rankmodels.bayes.chain import Chain, State
@@ -19,10 +22,6 @@ def bridged(
     The first half of each chain fits the proposals, and the second half is bridged to them. A mixture
     is integrated over one labelling of its clusters, and multiplied by the number of labellings.
     """
-    from arviz_stats.base import array_stats
-    from scipy.optimize import brentq
-    from scipy.special import expit
-
     chain, half, rng = chains[0], len(by_chain[0]) // 2, np.random.default_rng(seed)
     halves = [chain.states(kept[:half]) for kept in by_chain]
     likenesses = [own.likeness.refitted(states) for own, states in zip(chains, halves, strict=True)]

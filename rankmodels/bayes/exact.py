@@ -6,6 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy.integrate import cumulative_trapezoid
+lazy from scipy.interpolate import Akima1DInterpolator
+lazy from scipy.optimize import minimize_scalar
 
 from rankmodels import limits
 from rankmodels._threads import checkpoint
@@ -78,7 +81,6 @@ class _Integral:
 
     def _locate(self, target: Target) -> tuple[float, float]:
         """The mode and the spread, given the best centre."""
-        from scipy.optimize import minimize_scalar
 
         def loss(u: float) -> Any:
             return -np.fmax(
@@ -170,9 +172,6 @@ def _of_number(
     integral: _Integral, vs: Array, chances: Array, n_draws: int, rng: np.random.Generator
 ) -> tuple[Marginal, Array, Array]:
     """Its marginal; draws of it; and for each of those a node, whose mean is at the draw."""
-    from scipy.integrate import cumulative_trapezoid
-    from scipy.interpolate import Akima1DInterpolator
-
     coordinates = integral.coordinates
     domain = coordinates.blocks[0].domain
 

@@ -1,7 +1,5 @@
 """What summing or sampling a posterior yields."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import partial

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy import stats
 
 from rankmodels import limits
 from rankmodels._types import Array
@@ -17,14 +18,12 @@ from rankmodels.core.plain import PlainLikelihood
 from rankmodels.errors import FitError
 from rankmodels.families.logit import Coefficients
 
-Priors: TypeAlias = Mapping[str, Any]
+type Priors = Mapping[str, Any]
 
 
 @lru_cache(256)
 def _frozen(name: str, *arguments: float) -> Any:
     """Equal priors are one object, so that one call serves all their coordinates."""
-    from scipy import stats
-
     return getattr(stats, name)(*arguments)
 
 

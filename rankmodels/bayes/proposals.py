@@ -1,7 +1,5 @@
 """Likenesses of a posterior, fitted to its draws, from which the sampler and the evidence propose."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy import stats
 
 from rankmodels.bayes.outcome import Marginal, Outcome
 from rankmodels.bayes.result import Posterior
@@ -65,8 +66,6 @@ def _to_rankings(record: dict[str, Any]) -> Rankings:
 
 
 def _of_prior(prior: Any) -> list[Any]:
-    from scipy import stats
-
     if not hasattr(prior, "dist"):
         return ["dirichlet", [prior.alpha.tolist()], {}]
     if type(getattr(stats, prior.dist.name, stats)) is not type(prior.dist):
@@ -75,8 +74,6 @@ def _of_prior(prior: Any) -> list[Any]:
 
 
 def _to_prior(name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-    from scipy import stats
-
     family = getattr(stats, name)
     if not (family is stats.dirichlet or isinstance(family, stats.rv_continuous)):
         raise KeyError(name)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import arviz
 
 from rankmodels import limits
 from rankmodels._kernels.permutations import invert
@@ -77,8 +78,6 @@ def to_arviz(
     draws: Iterable[Values],
 ) -> Any:
     """``draws`` takes the chains in turn."""
-    import arviz
-
     judges = np.repeat(data.inverse, whole_counts(data.row_weights))
     if len(judges) * len(samples) > limits.MAX_SIMULATED_CELLS:
         raise ValueError(
@@ -98,6 +97,5 @@ def to_arviz(
         variables[name] = 1 + invert(drawn).reshape(N_CHAINS, -1, len(items))
         dims[name], coords[axis] = [axis], list(map(str, items))
     by_chain = by_row.reshape(-1, N_CHAINS, by_row.shape[1]).swapaxes(0, 1)
-    return arviz.from_dict(
-        variables, log_likelihood={"rankings": by_chain[..., judges]}, coords=coords, dims=dims
-    )
+    groups = {"posterior": variables, "log_likelihood": {"rankings": by_chain[..., judges]}}
+    return arviz.from_dict(groups, coords=coords, dims=dims)

@@ -1,7 +1,5 @@
 """`posterior`, and what it returns."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from functools import cached_property
@@ -376,7 +374,7 @@ class Posterior(CenterQuestions):
         return report.summary(self, self._likelihood.parameters, self._outcome, orders, alpha)
 
     def to_arviz(self) -> Any:
-        """ArviZ's ``InferenceData``: parameters, the centre's ranks, and each judge's log-likelihood.
+        """A ``DataTree`` for ArviZ: parameters, the centre's ranks, and each judge's log-likelihood.
 
         A row with a frequency of 3 counts as three judges. It needs ``pip install arviz``.
         """

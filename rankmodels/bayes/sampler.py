@@ -1,13 +1,12 @@
 """The sampler's driver: several chains, run until they agree or the work is spent."""
 
-from __future__ import annotations
-
 import copy
 import itertools
 import math
 from functools import partial
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
 
 from rankmodels import limits
 from rankmodels._kernels.permutations import invert
@@ -25,8 +24,6 @@ from rankmodels.core.parameters import Values
 
 def diagnose(series: Array) -> tuple[float, float]:
     """The worst rank-normalised R-hat and effective size, over ``[quantity, chain, draw]``."""
-    from arviz_stats.base import array_stats
-
     varying = series[np.ptp(series, axis=(1, 2)) > 0]
     if not len(varying):
         return 1.0, float(series[0].size)
@@ -192,7 +189,14 @@ def sampled(
     for kept in by_chain:
         vectors = coordinates.vectors(np.array([state.u for state in kept]), to_show=True)
         shown.append(
-            [*map(coordinates.parameters.from_vector, vectors, (state.values for state in kept))]
+            [
+                *map(
+                    coordinates.parameters.from_vector,
+                    vectors,
+                    (state.values for state in kept),
+                    strict=True,
+                )
+            ]
         )
     draws = {at: np.array([[values[at] for values in kept] for kept in shown]) for at in free}
     evidence = partial(bridged, run.chains, by_chain, run.label, int(rng.integers(2**63)))

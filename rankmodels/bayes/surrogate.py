@@ -1,10 +1,10 @@
 """An additive score that stands in for a centre's likelihood, so that most steps need no pass."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
+lazy from scipy.sparse.linalg import lsqr
 
 from rankmodels import limits
 from rankmodels._kernels.permutations import invert
@@ -33,9 +33,6 @@ class Surrogate(NamedTuple):
 
     def corrected(self, trials: list[Trial]) -> Surrogate:
         """By a ridge regression of what it got wrong."""
-        from scipy.sparse import csr_array, hstack
-        from scipy.sparse.linalg import lsqr
-
         m = len(self.cells)
         trials = [each for each in trials if each.gain > -limits.HOPELESS_MOVE][
             -limits.SURROGATE_CELLS // m**2 :

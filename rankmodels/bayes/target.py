@@ -1,7 +1,5 @@
 """A log-likelihood as a posterior needs it: from the rows, or from totals that stand for them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

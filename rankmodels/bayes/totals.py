@@ -1,7 +1,5 @@
 """Likelihoods that some totals determine, so that neither a pass nor an update reads old rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -30,7 +28,7 @@ class Totals(Target):
         return limits.POSTERIOR_CALL_NS + 2.0 * sum(each.size for each in self.totals)
 
     def plus(self, other: Totals) -> Self:
-        return replace(self, totals=tuple(map(np.add, self.totals, other.totals)))
+        return replace(self, totals=tuple(map(np.add, self.totals, other.totals, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """Likelihoods made of others, and the plain ones inside them."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from rankmodels._types import Array, Labels
-from rankmodels.core.likelihood import Likelihood, Move, Pass, T
+from rankmodels.core.likelihood import Likelihood, Move, Pass
 from rankmodels.core.parameters import Parameter, Parameters, Values
 from rankmodels.core.plain import PlainLikelihood
 from rankmodels.search.optimum import Optimum, Search
@@ -119,7 +117,7 @@ class CompositeLikelihood(Likelihood):
         return self.joined(values, by_part)
 
 
-def _constant(part: Likelihood, values: Values, outcome: T) -> Pass[T]:
+def _constant[T](part: Likelihood, values: Values, outcome: T) -> Pass[T]:
     return Pass(part.log_prob(values).log_p, lambda _: outcome)
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from rankmodels.data.tables import label_index
 from rankmodels.limits import LARGE, NEAR_INFINITY, WIDEST_LOG_RATIO
 
 # A number or an array, as its domain says.
-Value: TypeAlias = Any
+type Value = Any
 
 
 class Range(NamedTuple):

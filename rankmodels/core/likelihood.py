@@ -1,12 +1,10 @@
 """`Likelihood`: a model tied to some rows, which is all that the drivers see of it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -20,11 +18,9 @@ from rankmodels.data.rows import Rows
 from rankmodels.orders.completions import Estimate
 from rankmodels.search.optimum import Optimum, Search
 
-T = TypeVar("T")
-
 
 @dataclass(slots=True)
-class Pass(Generic[T]):
+class Pass[T]:
     """The rows' log-probabilities, and what follows from the same pass once they have weights."""
 
     log_p: Array

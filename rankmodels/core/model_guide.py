@@ -1,7 +1,5 @@
 """A model of which only the formula is known, as the guide to its own completions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
@@ -24,8 +25,6 @@ def maximize(
     function: Callable[[Array], tuple[float, Array]], start: Array, within: Range, max_iter: int
 ) -> tuple[Array, list[float], bool]:
     """L-BFGS-B within bounds: the best point, each new best value, and whether it converged."""
-    from scipy.optimize import minimize
-
     best, trace = np.clip(start, within.lower, within.upper), [-np.inf]
 
     def loss(point: Array) -> tuple[float, Array]:

@@ -1,7 +1,7 @@
 """One flat table of a model's parameters, which alone turns their values into a vector and back."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from rankmodels._types import Array, Labels
 from rankmodels.core.domains import Center, Domain, Range, Reported, Value
 
 # One value for each row of a `Parameters` table.
-Values: TypeAlias = tuple[Value, ...]
+type Values = tuple[Value, ...]
 
 
 def full_name(path: Labels, *name: str) -> str:

@@ -1,7 +1,5 @@
 """Any model on partial orders: exact over open sets if it has `steps`, or else over extensions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,7 +32,7 @@ from rankmodels.search.centers import best_centers
 from rankmodels.search.optimum import Search
 from rankmodels.search.ordering import borda_order
 
-Count: TypeAlias = Callable[[Rows, Array], Array]
+type Count = Callable[[Rows, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)

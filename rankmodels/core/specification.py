@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Hashable, Iterable, Mapping
-from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -30,7 +29,7 @@ class Specification:
             raise TypeError(
                 f"{min(taken)!r} is an argument of every model, so it cannot be a parameter"
             )
-        cls.parameters = MappingProxyType(dict(cls.parameters))
+        cls.parameters = frozendict(cls.parameters)
 
     def __init__(
         self,
@@ -76,12 +75,12 @@ class Specification:
     @property
     def given(self) -> Mapping[str, Any]:
         """The parameters that have a value."""
-        return MappingProxyType(self._given)
+        return frozendict(self._given)
 
     @property
     def options(self) -> Mapping[str, Any]:
         """The constructor's arguments that are not parameters."""
-        return MappingProxyType(_copies(self._options))
+        return frozendict(_copies(self._options))
 
     def arguments(self) -> dict[str, Any]:
         """Keyword arguments from which the constructor makes an equal model."""

@@ -116,7 +116,7 @@ def number(cell: Any) -> float | None:
         return np.nan
     try:
         return float(cell)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 

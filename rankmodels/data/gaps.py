@@ -1,7 +1,5 @@
 """Where each judge's unranked items stand, so that items named later can join them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,13 +1,12 @@
 """Patterns of ties: for each position, the first position of its group."""
 
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 
 from rankmodels._types import Array
 
-Group: TypeAlias = tuple[int, ...]
+type Group = tuple[int, ...]
 
 
 def untied(k: int) -> Group:

@@ -1,13 +1,10 @@
 """What one question and several questions have in common: judges, weights and attributes."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from types import MappingProxyType
-from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +15,7 @@ from rankmodels.data import cells, tables
 from rankmodels.data.gaps import Gaps
 from rankmodels.data.sampling import Sampling, Units
 
-Selection: TypeAlias = slice | Iterable[Hashable]
+type Selection = slice | Iterable[Hashable]
 _REPORTED = ("blank", "dropped", "repeated", "skipped", "overvote", "write_in_again")
 
 
@@ -35,15 +32,12 @@ class RowTable(Protocol):
     def with_attributes(self, attributes: pd.DataFrame | None) -> Self: ...
 
 
-R = TypeVar("R", bound=RowTable)
-
-
-def with_weight(rows: R, weights: Array) -> tuple[R, Array]:
+def with_weight[R: RowTable](rows: R, weights: Array) -> tuple[R, Array]:
     used = np.flatnonzero(weights)
     return (rows, weights) if len(used) == len(rows) else (rows.take(used), weights[used])
 
 
-class JudgeData(ABC, Generic[R]):
+class JudgeData[R: RowTable](ABC):
     """Input rows that point into a table of distinct rows.
 
     Attributes
@@ -59,7 +53,7 @@ class JudgeData(ABC, Generic[R]):
     """
 
     credit = ""
-    _report: Mapping[str, float] = MappingProxyType({})
+    _report: Mapping[str, float] = frozendict()
     _gaps: Gaps | None = None
 
     def __init__(

@@ -79,7 +79,7 @@ def number_items(
 def _pad(row: Array, n: int, item: Array, rank: Array) -> tuple[Array, Array]:
     """Lay out entries, sorted by row, as two (n, longest row) arrays."""
     lengths = np.bincount(row, minlength=n)
-    used = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+    used = np.arange(lengths.max(initial=1)) < lengths[:, None]
     items, ranks = np.full(used.shape, -1, ITEM), np.full(used.shape, np.nan)
     items[used], ranks[used] = item, rank
     return items, ranks

@@ -1,7 +1,5 @@
 """`MultiRankings`: the same judges' answers to several questions."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable
 from itertools import accumulate
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ from rankmodels.data.preferences import stack_rows
 from rankmodels.data.rankings import Rankings
 from rankmodels.data.rows import Rows
 
-Data: TypeAlias = Rankings | MultiRankings
-Observations: TypeAlias = Rows | MultiRows
-Items: TypeAlias = Labels | dict[Hashable, Labels]
+type Data = Rankings | MultiRankings
+type Observations = Rows | MultiRows
+type Items = Labels | dict[Hashable, Labels]
 
 
 def require_rankings(data: object) -> Data:

@@ -19,7 +19,7 @@ class Panel:
     pooling: Pooling | None = None
 
     @classmethod
-    def of(cls, rows: Observations, keep_attributes: bool) -> "Panel":
+    def of(cls, rows: Observations, keep_attributes: bool) -> Panel:
         """Equal answers merge, unless the clusters need the attributes."""
         if rows.attributes is None or (keep_attributes and JUDGE not in rows.attributes):
             return cls(rows)

@@ -17,7 +17,7 @@ class Pooling(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of_codes(cls, codes: Array, n_rows: int) -> "Pooling":
+    def of_codes(cls, codes: Array, n_rows: int) -> Pooling:
         """Each judge gave the row that their code names, or none if it is -1."""
         judges = np.flatnonzero(codes >= 0)
         return cls(judges, codes[judges], len(codes), n_rows)

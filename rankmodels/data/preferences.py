@@ -1,7 +1,5 @@
 """Rows that state some pairs from a hidden ranking of all the items."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -125,7 +123,7 @@ class PartialRows(Rows):
 
     def with_pairs(self, *more: Array) -> PartialRows:
         """With more rows, better items and worse ones, as in `stated`."""
-        row, better, worse = map(np.append, self.stated(), more)
+        row, better, worse = map(np.append, self.stated(), more, strict=True)
         return self.of_pairs(row, better, worse, len(self), self.n_items)
 
     def answered(self, is_reversed: Array) -> PartialRows:

@@ -1,7 +1,5 @@
 """`Rankings`: the judges' answers to one question."""
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence

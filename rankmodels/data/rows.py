@@ -1,7 +1,5 @@
 """Rankings as the models see them: integer arrays with no labels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace

@@ -1,13 +1,12 @@
 """How the judges were sampled: what weights mean, and which rows were drawn together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from rankmodels._types import Array
 from rankmodels.data.cells import plain
@@ -148,8 +147,6 @@ class Units:
     @classmethod
     def of(cls, sampling: Sampling, weights: Array) -> Units:
         """Over the input rows. A selection of them may leave strata of one unit, which are pooled."""
-        from scipy.sparse import csr_array
-
         unit, copies, stratum = primary_units(sampling, weights)
         if copies.sum() < 2:
             raise FitError("these rows are all from one judge or cluster, so they give no variance")
@@ -162,8 +159,6 @@ class Units:
 
     def over(self, places: Array, n_rows: int, factors: Array | None = None) -> Units:
         """Over other rows, to which each of these, times its factor, adds at its place or not (-1)."""
-        from scipy.sparse import csr_array
-
         used = np.flatnonzero(places >= 0)
         entries = np.ones(len(used)) if factors is None else factors[used]
         merging = csr_array((entries, (used, places[used])), (len(places), n_rows))

@@ -65,7 +65,7 @@ def row_texts(rows: Rows, items: Labels) -> list[str]:
     if rows.ties_are_outcomes:
         rows = Rows(*rows.filled, rows.size, rows.n_items)
     tails = (rows.size > rows.length).tolist()
-    return list(map(text, rows.order.tolist(), rows.group.tolist(), tails))
+    return list(map(text, rows.order.tolist(), rows.group.tolist(), tails, strict=True))
 
 
 def _preference_text(row: PartialRows, items: Labels) -> str:

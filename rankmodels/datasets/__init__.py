@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+lazy import rdata
+
 from rankmodels.data.observations import Data
 from rankmodels.datasets.catalog import CATALOG, QUESTIONS, Remote
 from rankmodels.datasets.download import locate
@@ -39,8 +41,6 @@ def load(name: str) -> Data:
 
 
 def _read(remote: Remote) -> Any:
-    import rdata
-
     parsed = rdata.parser.parse_file(locate(remote))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor|Unknown encoding")

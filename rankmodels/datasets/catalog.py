@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from rdata.conversion import SimpleConverter, convert, convert_attrs
+lazy from statsmodels.datasets import elnino, grunfeld
 
 from rankmodels.data.multi import MultiRankings
 from rankmodels.data.rankings import Rankings
@@ -35,8 +37,6 @@ class Remote:
 
     def extract(self, parsed: Any) -> Any:
         """The R object, paired with one of its attributes if that is asked for."""
-        from rdata.conversion import SimpleConverter, convert, convert_attrs
-
         value = convert(parsed)[self.name]
         if self.attribute is None:
             return value
@@ -67,15 +67,11 @@ def _rugby() -> Rankings:
 
 
 def _grunfeld() -> Rankings:
-    from statsmodels.datasets import grunfeld
-
     table = grunfeld.load_pandas().data.astype({"year": int})
     return Rankings.from_scores(table.pivot(index="year", columns="firm", values="invest"))
 
 
 def _elnino() -> Rankings:
-    from statsmodels.datasets import elnino
-
     table = elnino.load_pandas().data.astype({"YEAR": int}).set_index("YEAR").rename_axis("year")
     return Rankings.from_scores(table.set_axis(list(calendar.month_name)[1:], axis=1))
 

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
+lazy import pooch
+
 from rankmodels.datasets.catalog import Remote
 
 
 def locate(remote: Remote) -> Path:
-    import pooch
-
     folder = os.environ.get("RANKMODELS_DATA")
     places = [Path(folder, remote.file), Path(folder, "r", remote.file)] if folder else []
     for path in filter(Path.is_file, places):

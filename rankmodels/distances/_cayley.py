@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import chain
 from math import exp, factorial, lgamma
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -26,8 +25,7 @@ from rankmodels.orders.family import draw_with
 from rankmodels.search.optimum import Optimum
 from rankmodels.search.ordering import best_assignment
 
-T = TypeVar("T")
-Fixed: TypeAlias = tuple[int, ...]
+type Fixed = tuple[int, ...]
 _STEP_NS = 5.0
 
 
@@ -179,7 +177,7 @@ class Cayley(Distance):
         return _visit_blocks(rows.order, weights, floor, lambda totals, _: theta * (totals - own))
 
 
-def _visit_blocks(
+def _visit_blocks[T](
     order: Array,
     weights: Array,
     floor: float,

@@ -5,8 +5,6 @@ dispersions and the clusters' shares are fitted on those parabolas at no further
 move by what they gain in the whole likelihood. EM's shares of the judges would favour staying.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

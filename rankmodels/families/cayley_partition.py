@@ -4,9 +4,8 @@ A centre with a θ for each place can fit almost any four or five judges closely
 lets one go, and good partitions have nothing in common. So judges and centres are annealed together.
 """
 
-from __future__ import annotations
-
 import numpy as np
+lazy from scipy.special import xlogy
 
 from rankmodels import limits
 from rankmodels._kernels.cayley_partition import anneal_partition
@@ -57,8 +56,6 @@ def annealed_partition(
 
 def _scores(n_judges: int, m: int) -> Array:
     """``[size, rank, count]`` log-likelihoods at the best θ, with a part of the cluster's share's."""
-    from scipy.special import xlogy
-
     size, rank, count = np.ogrid[: n_judges + 1, :m, : n_judges + 1]
     chance = np.clip(count / np.maximum(size, 1), 1 / (m - rank), 1.0)
     others = xlogy(np.maximum(size - count, 0), (1 - chance) / np.maximum(m - 1 - rank, 1))

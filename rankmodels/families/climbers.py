@@ -1,7 +1,5 @@
 """A plain model as the ascent sees it: a centre, its dispersions, and the centres worth trying."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple

@@ -9,6 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from formulaic import Formula, ModelSpec
+lazy from formulaic.errors import FormulaicError
+lazy from formulaic.parser.types import Factor, Term
+lazy from formulaic.transforms import TRANSFORMS
+lazy from scipy.sparse import csc_array, csr_array
 
 from rankmodels import limits
 from rankmodels._types import Array, Labels
@@ -41,9 +46,6 @@ class Design:
         weights: Array,
         item_name: str = "item",
     ) -> None:
-        from formulaic import Formula, ModelSpec
-        from formulaic.parser.types import Factor, Term
-
         self.formula, self.levels = formula, levels
         terms = _terms(formula)
         trees = _trees(terms)
@@ -128,8 +130,6 @@ class Design:
     @staticmethod
     def judge_columns(formula: str, of_items: list[str], judges: pd.DataFrame) -> list[str]:
         """The formula's variables that describe judges."""
-        from formulaic.transforms import TRANSFORMS
-
         trees = list(_trees(_terms(formula)).values())
         alone = {tree.id for tree in trees if isinstance(tree, ast.Name)}
         provided = {*TRANSFORMS, *dir(builtins)} - alone - set(judges.columns)
@@ -152,7 +152,6 @@ class Design:
 
     def of_pairs(self, judges: pd.DataFrame, pairs: Array | range) -> Any:
         """Sparse rows for the pairs ``judge * m + item``, less the judge's row for the first item."""
-        from scipy.sparse import csr_array
 
         def columns(judge: Array, item: Array) -> Any:
             return self._finite(self._built(self._table(judges, judge, item)))[:, self.kept].tocsr()
@@ -214,8 +213,6 @@ class Design:
         return pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
 
     def _finite(self, built: Any) -> Any:
-        from scipy.sparse import csc_array
-
         matrix = csc_array(built.__wrapped__, dtype=float)
         if not (is_finite := np.isfinite(matrix.data)).all():
             column = np.searchsorted(matrix.indptr, is_finite.argmin(), "right") - 1
@@ -223,8 +220,6 @@ class Design:
         return matrix
 
     def _built(self, pairs: pd.DataFrame) -> Any:
-        from formulaic.errors import FormulaicError
-
         factors = {label: evaluate(pairs) for label, evaluate in self.expressions.items()}
         try:
             return self.spec.get_model_matrix(pairs[[]], context=factors)
@@ -266,9 +261,6 @@ class Design:
 
 @lru_cache(64)
 def _terms(formula: str) -> tuple[Any, ...]:
-    from formulaic import Formula
-    from formulaic.errors import FormulaicError
-
     try:
         parsed = Formula(formula)
     except (FormulaicError, SyntaxError) as error:

@@ -6,6 +6,7 @@ There a pass takes microseconds, and Python's time between passes would be nearl
 from functools import lru_cache
 
 import numpy as np
+lazy from scipy.interpolate import CubicSpline
 
 from rankmodels import limits
 from rankmodels._kernels.distance_climb import climb_distances
@@ -25,7 +26,7 @@ class DistanceAscent:
         self.distance, self.order, self.places = distance, order, in_lanes(invert(order).T)
 
     @classmethod
-    def of(cls, mixture: MixtureLikelihood) -> "DistanceAscent | None":
+    def of(cls, mixture: MixtureLikelihood) -> DistanceAscent | None:
         """None unless the clusters are alike, all is free, and each judge has one complete row."""
         part, panel = mixture.parts[0], mixture.panel
         if not isinstance(part, CenteredLikelihood) or not isinstance(part.family, Distance):
@@ -70,8 +71,6 @@ class DistanceAscent:
 
 @lru_cache(8)
 def _normalizer_spline(distance: Distance, m: int) -> tuple[Array, Array]:
-    from scipy.interpolate import CubicSpline
-
     unit = 0.2 * distance.scale(m)
     knots = np.geomspace(unit, unit + limits.LARGE, limits.NORMALIZER_KNOTS) - unit
     return knots, CubicSpline(knots, distance.log_normalizer(m, knots)).c.copy()

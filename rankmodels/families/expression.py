@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from formulaic.transforms import TRANSFORMS
 
 from rankmodels import limits
 from rankmodels._types import Array
@@ -109,8 +110,6 @@ class Expression:
         return values.astype(object) if is_text else as_numbers(values)
 
     def _evaluate(self, node: ast.expr, pairs: pd.DataFrame) -> Any:
-        from formulaic.transforms import TRANSFORMS
-
         code = compile(ast.fix_missing_locations(ast.Expression(node)), "<formula>", "eval")
         with np.errstate(all="ignore"):
             return eval(code, {**TRANSFORMS, **dict(pairs.items()), **self.learnt})

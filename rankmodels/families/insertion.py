@@ -224,7 +224,7 @@ class Insertion(SortFamily):
 
         return Batch(pool.members, log_replicates, pool.order.shape[1], pool.cost_ns, is_noisy=True)
 
-    def rough(self, n_particles: int = limits.ROUGH_PARTICLES) -> "Insertion":
+    def rough(self, n_particles: int = limits.ROUGH_PARTICLES) -> Insertion:
         return replace(self, max_states=min(self.max_states, 2**12), n_particles=n_particles)
 
     def _simulate(self, relative: Array, patterns: Array, ts: Array, seeds: Array | None) -> Array:

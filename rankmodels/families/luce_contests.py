@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse.linalg import LinearOperator, cg
 
 from rankmodels import limits
 from rankmodels._kernels import contests
@@ -133,8 +134,6 @@ class ContestsLikelihood(DrawsLikelihood):
         ]
 
         def step_from(at: Values, gradient: Array, _held: Array) -> Array:
-            from scipy.sparse.linalg import LinearOperator, cg
-
             (_, lead, draw), pull = self._chances(at), self.model.prior * m * at[0]
             by_lead, cross, diagonal = contests.curvatures(table, lead, draw, merged, m)
             diagonal[:m] += pull

@@ -5,6 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
+lazy from scipy.special import chdtri
 
 from rankmodels import limits
 from rankmodels._kernels.contests import reaches_all
@@ -48,9 +51,6 @@ def require_strong(items: Labels, winners: Array, losers: Array, weights: Array)
     m = len(items)
     if reaches_all(winners, losers, m) and reaches_all(losers, winners, m):
         return
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     graph = coo_array((np.ones(len(winners)), (winners, losers)), (m, m)).tocsr()
     n_parts, part = connected_components(graph, connection="strong")
     if n_parts == 1:
@@ -116,8 +116,6 @@ def strong_prior(pull: Array, information: Array, weights: Array) -> list[str]:
 
     At the maximum, the likelihood's gradient balances the prior's, which is ``pull``.
     """
-    from scipy.special import chdtri
-
     information.flat[:: len(pull) + 1] += 1e-12 * information.diagonal() + 1e-300
     if not len(pull) or pull @ np.linalg.solve(information, pull) < chdtri(len(pull), 0.05):
         return []

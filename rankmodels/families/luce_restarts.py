@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from rankmodels._types import Array
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
 
-Change: TypeAlias = Callable[[Array, np.random.Generator], Array]
+type Change = Callable[[Array, np.random.Generator], Array]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """Rows laid out for the Plackett-Luce kernels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
 
 from rankmodels._kernels.counts import posterior
 from rankmodels._types import Array
@@ -181,8 +182,6 @@ class MixtureLikelihood(CompositeLikelihood):
             for alike in (np.flatnonzero(kinds == kind) for kind in set(self.kinds)):
                 order[alike] = alike[np.argsort(-sizes[alike], kind="stable")]
         else:
-            from scipy.optimize import linear_sum_assignment
-
             overlap = self.memberships(like) * weights @ self.memberships(values).T
             overlap[kinds[:, None] != kinds] = -np.inf
             order = linear_sum_assignment(overlap, maximize=True)[1]

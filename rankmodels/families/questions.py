@@ -9,7 +9,7 @@ import numpy as np
 
 from rankmodels._types import Array, Labels
 from rankmodels.core.composite import CompositeLikelihood
-from rankmodels.core.likelihood import Pass, T
+from rankmodels.core.likelihood import Pass
 from rankmodels.core.parameters import Values
 from rankmodels.core.specification import Specification
 from rankmodels.data.multi import MultiRows
@@ -56,7 +56,7 @@ class QuestionsLikelihood(CompositeLikelihood):
         by_judge = [self._by_judge(question, own) for question, own in enumerate(scores)]
         return self.rows.add_up(list(log_p)), np.hstack(by_judge)
 
-    def _together(self, steps: list[Pass[T]], join: Callable[[list[T]], T]) -> Pass[T]:
+    def _together[T](self, steps: list[Pass[T]], join: Callable[[list[T]], T]) -> Pass[T]:
         def given(weights: Array) -> T:
             by_part = self.part_weights((), weights)
             return join([step.given(own) for step, own in zip(steps, by_part, strict=True)])

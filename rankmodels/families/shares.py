@@ -24,7 +24,7 @@ class Shares(ABC):
     @abstractmethod
     def parameter(self) -> Parameter: ...
 
-    def on(self, judges: pd.DataFrame | None) -> "Shares":
+    def on(self, judges: pd.DataFrame | None) -> Shares:
         """The same model for judges with these attributes."""
         return self
 
@@ -112,7 +112,7 @@ class LogitShares(Shares):
         domain = Coefficients(self.design.names, self.basis)
         return Parameter("coefficients", domain, (), self.given and domain.encode(self.given, ()))
 
-    def on(self, judges: pd.DataFrame | None) -> "LogitShares":
+    def on(self, judges: pd.DataFrame | None) -> LogitShares:
         return replace(self, judges=judges)
 
     @cached_property
@@ -134,7 +134,7 @@ class LogitShares(Shares):
         return chances / chances.sum(axis=0)
 
     @cached_property
-    def _on_population(self) -> tuple["LogitShares", Array]:
+    def _on_population(self) -> tuple[LogitShares, Array]:
         judges, inverse = distinct_judges(self.population)
         return self.on(judges), np.bincount(inverse, self.weights) / self.weights.sum()
 

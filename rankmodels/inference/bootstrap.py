@@ -1,9 +1,7 @@
 """Bootstrap intervals for parameters, ranks and pairs."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +17,7 @@ from rankmodels.inference.fitted import Fit
 from rankmodels.search.center_law import Tables
 
 # A resample's estimates, and its ranks in each centre.
-_Draw: TypeAlias = tuple[Array, dict[Labels, Array]]
+type _Draw = tuple[Array, dict[Labels, Array]]
 
 
 class _Ranks(NamedTuple):

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from rankmodels.errors import require_count
 from rankmodels.search.center_law import Tables
 
 # From the tables of ranks and of pairs.
-Tabulate: TypeAlias = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
+type Tabulate = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
 
 def consensus_of(ranks: pd.DataFrame) -> pd.DataFrame:

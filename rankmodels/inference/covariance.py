@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import minimize
+lazy from statsmodels.stats.sandwich_covariance import S_white_simple
 
 from rankmodels import limits
 from rankmodels._types import Array
@@ -36,7 +38,7 @@ class Curvature(NamedTuple):
     reporting: Array
 
     @classmethod
-    def of(cls, likelihood: Likelihood, values: Values, weights: Array) -> "Curvature":
+    def of(cls, likelihood: Likelihood, values: Values, weights: Array) -> Curvature:
         parameters, vector = likelihood.parameters, likelihood.parameters.to_vector(values)
         within = parameters.range(vector)
         with np.errstate(invalid="ignore"):
@@ -78,12 +80,8 @@ class Curvature(NamedTuple):
         It is ``H⁻¹``, or the sandwich ``H⁻¹ V H⁻¹`` given the sampling units' whitened scores.
         """
         loadings = self.reporting @ self.inverse.root
-        if deviations is None:
-            result = loadings @ loadings.T
-        else:
-            from statsmodels.stats.sandwich_covariance import S_white_simple
-
-            result = loadings @ S_white_simple(deviations) @ loadings.T
+        weighted = loadings if deviations is None else loadings @ S_white_simple(deviations)
+        result = weighted @ loadings.T
         largest = np.abs(self.reporting).max(axis=1, keepdims=True, initial=1e-300)
         moves_freely = (np.abs(self.reporting / largest @ self.inverse.flat) > 1e-3).any(axis=1)
         unknown = ~self.reporting.any(axis=1) | moves_freely
@@ -93,8 +91,6 @@ class Curvature(NamedTuple):
 
 def quasi_variances(cov: pd.DataFrame) -> pd.Series:
     """q such that ``q_i + q_j`` is near the variance of each difference, by least squares on logs."""
-    from scipy.optimize import minimize
-
     values = cov.to_numpy()
     contrasts = np.add.outer(values.diagonal(), values.diagonal()) - 2 * values
     off = ~np.eye(len(values), dtype=bool)

@@ -1,7 +1,5 @@
 """What a fit's estimated centres cost in AIC and BIC."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy import stats
 
 from rankmodels._types import Array
 from rankmodels.core.composite import Leaf
@@ -111,9 +112,7 @@ def rao_scott_pvalue(statistic: float, trace: float, trace_of_square: float, df:
 
     This is Satterthwaite's approximation, as an F (Rao and Scott 1984).
     """
-    from scipy.stats import f
-
     if not trace > 0:
         return 1.0
     shape = max(trace**2 / trace_of_square, 1.0)
-    return float(f.sf(statistic / trace, shape, shape * df))
+    return float(stats.f.sf(statistic / trace, shape, shape * df))

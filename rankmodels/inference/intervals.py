@@ -7,6 +7,10 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+lazy from scipy.interpolate import CubicSpline
+lazy from scipy.optimize import brentq, minimize_scalar
+lazy from scipy.special import ndtr, softmax
+lazy from scipy.stats import chi2
 
 from rankmodels import limits
 from rankmodels._types import Array
@@ -79,8 +83,6 @@ def _shifts_over_centers(fitted: SummedLeaf, wald: pd.DataFrame, z: float) -> tu
     The θ of one place belongs to whichever item is there, so it changes when neighbours are swapped.
     The ends are the quantiles of a mixture of normals.
     """
-    from scipy.special import ndtr, softmax
-
     (_, likelihood, values, _, _), refits = fitted.leaf, _rival_fits(fitted)
     shares = softmax([run.objective for run in refits])
     own = np.minimum(likelihood.parameters.report(values), LARGE)
@@ -120,8 +122,6 @@ def _given_the_rest(leaf: Leaf, vector: Array, entry: int, z: float) -> list[flo
 
 
 def _share_kept(fitted: SummedLeaf, vector: Array, z: float) -> float:
-    from scipy.stats import chi2
-
     if not vector.any():
         return 0.0
     inflation = fitted.effects.continuous / fitted.effects.center
@@ -182,9 +182,6 @@ def likelihood_interval(
     A noisy curve is replaced by a spline through a few of its values. ``scans_below`` looks all the
     way to the lower bound, where a summed likelihood may rise again.
     """
-    from scipy.interpolate import CubicSpline
-    from scipy.optimize import brentq, minimize_scalar
-
     curve: Curve = cache(lambda x: max(log_likelihood(x), -1e300))
     drop, nodes = z * z / 2, [start]
     for sign, bound in zip((-1, 1), _finite(within), strict=True):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.stats import chi2
 
 from rankmodels._tasks import generator, run_tasks
 from rankmodels._types import Array, Seed
@@ -42,8 +43,6 @@ def uniformity_test(data: Rankings) -> TestResult:
     >>> uniformity_test(rm.datasets.load("rugby"))
     Friedman: statistic = 9.18, pvalue = 0.02699, df = 3, kendall_w = 0.153
     """
-    from scipy.stats import chi2
-
     ranks, seen, size = _centered_ranks(data), data.rows.present() * 1.0, data.rows.size
     spread = data.counts * (ranks**2).sum(axis=1) / np.maximum(size - 1, 1)
     covariance = np.diag(spread @ seen) - (seen.T * (spread / size)) @ seen

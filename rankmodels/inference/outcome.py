@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtr
 
 from rankmodels._types import Array
 
@@ -53,8 +54,6 @@ class TestResult:
 
 def two_sided_pvalue(statistic: Array | float, df: float) -> Array:
     """By Student's t, which is the normal for infinite ``df``."""
-    from scipy.special import stdtr
-
     return 2 * stdtr(df, -np.abs(statistic))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from rankmodels.fitting.restarts import Maximum, find_maximum
 from rankmodels.inference.fitted import Fit
 from rankmodels.search.optimum import Search
 
-T = TypeVar("T")
-
 
 def whole_counts(weights: Array) -> Array:
     if (weights % 1).any():
@@ -37,7 +35,7 @@ class Respondents(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, data: Data, rows: Observations, weights: Array) -> "Respondents":
+    def of(cls, data: Data, rows: Observations, weights: Array) -> Respondents:
         """``rows`` and ``weights`` are the data's weighted rows, perhaps with more attributes."""
         if data.weight_type == "sampling":
             if rows.attributes is not None:
@@ -108,7 +106,7 @@ class Refitter(NamedTuple):
     settings: Settings
 
     @classmethod
-    def of(cls, fit: Fit) -> "Refitter":
+    def of(cls, fit: Fit) -> Refitter:
         return cls(fit.likelihood, fit.values, fit.settings)
 
     def simulate(self, judges: Respondents, rng: np.random.Generator) -> tuple[Observations, Array]:
@@ -135,7 +133,7 @@ class Refitter(NamedTuple):
         return Refit(likelihood, weights, maximum)
 
 
-def replicate(
+def replicate[T](
     task: Callable[[np.random.Generator], T],
     result: Fit,
     n_boot: int,
@@ -153,7 +151,9 @@ def replicate(
     return values
 
 
-def _unless_unfit(task: Callable[[np.random.Generator], T], rng: np.random.Generator) -> T | None:
+def _unless_unfit[T](
+    task: Callable[[np.random.Generator], T], rng: np.random.Generator
+) -> T | None:
     try:
         return task(rng)
     except FitError:

@@ -78,7 +78,7 @@ def clean_column(column: pd.Series) -> Array:
 def _read_sheet(path: str | Path, sheet: str | int | None) -> pd.DataFrame:
     try:
         book = pd.ExcelFile(Path(path))
-    except (OSError, ImportError):
+    except OSError, ImportError:
         raise
     except Exception as error:  # each engine has its own errors for a damaged file
         raise ValueError(

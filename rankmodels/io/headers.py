@@ -36,12 +36,12 @@ class Table(NamedTuple):
     frame: pd.DataFrame | None = None
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame) -> "Table":
+    def of_frame(cls, frame: pd.DataFrame) -> Table:
         texts = {i: clean_column(c.astype("string")) for i, (_, c) in enumerate(frame.items())}
         body = pd.DataFrame(texts, frame.index, dtype=object)
         return cls(_columns(list(map(clean, frame.columns)), []), body, 1, frame)
 
-    def without_blank_rows(self) -> "Table":
+    def without_blank_rows(self) -> Table:
         used = (self.body != "").any(axis=1).to_numpy()
         return self._replace(
             body=self.body[used], frame=None if self.frame is None else self.frame[used]
@@ -87,7 +87,7 @@ def split_header(
     if imports or labelled:
         last = imports[0] if imports else 1
         labels = rows[1][1] if labelled or last == 2 else names
-        columns = list(map(_qualtrics, names, labels))
+        columns = list(map(_qualtrics, names, labels, strict=False))
         if "ResponseID" in labels:
             columns = _with_spaced_hyphens(columns)
         return Table(columns, grid.loc[rows[last][0] + 1 :], at)

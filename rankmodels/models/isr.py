@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import softmax, xlogy
 
 from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
@@ -134,8 +135,6 @@ class ISR(RankDistribution):
         >>> list(posterior.columns), len(posterior)
         (['order', 'probability'], 12)
         """
-        from scipy.special import softmax, xlogy
-
         tie_alone(self)
         arrivals, m = self._arrivals(data), data.n_items
         if m > limits.PRESENTATION_ITEMS:

@@ -37,7 +37,7 @@ class Sums(NamedTuple):
     log_p: Array
     terms: Array | None = None
 
-    def take(self, index: Array) -> "Sums":
+    def take(self, index: Array) -> Sums:
         return Sums(self.log_p[index], None if self.terms is None else self.terms[index])
 
 
@@ -50,14 +50,14 @@ class Estimate(NamedTuple):
     errors: Array | None = None
 
     @classmethod
-    def of_replicates(cls, replicates: Array) -> "Estimate":
+    def of_replicates(cls, replicates: Array) -> Estimate:
         if replicates.shape[-1] == 1:
             return cls(replicates[:, 0])
         log_p = log_mean(replicates)
         return cls(log_p, np.expm1(replicates - np.where(log_p > -np.inf, log_p, 0)[:, None]))
 
     @classmethod
-    def gather(cls, n: int, pieces: list[tuple[Array, "Estimate"]]) -> "Estimate":
+    def gather(cls, n: int, pieces: list[tuple[Array, Estimate]]) -> Estimate:
         """One estimate from those of parts of the rows."""
         log_p, errors = np.empty(n), None
         for index, piece in pieces:

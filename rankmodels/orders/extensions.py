@@ -5,8 +5,6 @@ are weighted as one mixture (Veach and Guibas 1995). They do not depend on the m
 parameters, so that every sum over them is smooth.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

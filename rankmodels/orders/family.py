@@ -1,7 +1,5 @@
 """Families of distributions about a centre, with one concentration t, on relative orders."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Callable
@@ -9,6 +7,7 @@ from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from rankmodels import limits
 from rankmodels._kernels.lanes import LANES
@@ -286,8 +285,6 @@ class Family(Guide):
 
     def em_update(self, sizes: list[tuple[int, float]], m: int, t: float, slope: float) -> float:
         """The t at which d's mean equals its posterior mean, which is the mean at t less ``slope``."""
-        from scipy.optimize import brentq
-
         # Per judge, since the weights of a nearly empty cluster underflow in products.
         total = sum(weight for _, weight in sizes)
         sizes, slope = [(k, weight / total) for k, weight in sizes], slope / total

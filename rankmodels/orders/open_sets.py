@@ -1,13 +1,12 @@
 """Partial orders laid out for the recursion over their open sets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from rankmodels import limits
 from rankmodels._kernels import open_sets
@@ -155,8 +154,6 @@ class OpenSets:
 
     def scores(self, steps: Steps, ranks: Array, error: float) -> tuple[Array, Any, Array]:
         """The log-probabilities; their sparse derivatives in the flat table; the mean errors."""
-        from scipy.sparse import csr_array
-
         log_sums, by_cell, errors = self._sum_with(
             open_sets.log_sums_and_scores, steps, ranks, error
         )

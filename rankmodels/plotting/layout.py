@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+lazy from matplotlib import pyplot
 
 from rankmodels.errors import require_count
 
@@ -23,8 +24,6 @@ def wrapped(label: Any, length: int = _LINE_LENGTH) -> str:
 def axes(ax: Axes | None, width: float = 7.0, height: float = 4.2) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import pyplot
-
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 

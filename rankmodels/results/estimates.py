@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtrit
+lazy from statsmodels.base.model import LikelihoodModelResults
 
 from rankmodels._types import Array
 from rankmodels.core.domains import Reported, Worths
@@ -69,8 +71,6 @@ class Estimates(Fit):
 
         Under a survey's design it is an F test, adjusted as by Korn and Graubard (1990).
         """
-        from statsmodels.base.model import LikelihoodModelResults
-
         names = list(self.params.index)  # the little that statsmodels asks of a model
         carrier = SimpleNamespace(data=SimpleNamespace(cov_names=names, param_names=names))
         results = LikelihoodModelResults(carrier, self.params.to_numpy(), self._covariance)
@@ -131,8 +131,6 @@ class Estimates(Fit):
             )
         z = NormalDist().inv_cdf(1 - alpha / 2)
         if self.units is not None:
-            from scipy.special import stdtrit
-
             z = float(stdtrit(self._design_df, 1 - alpha / 2))
         if method == "profile":
             return intervals.profile(self, z)

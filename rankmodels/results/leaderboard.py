@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pandas as pd
+lazy from scipy import stats
+lazy from scipy.special import expit, softmax
 
 from rankmodels import limits
 from rankmodels._tasks import generator
@@ -48,15 +50,12 @@ def leaderboard(fit: Estimates, alpha: float, scale: str, n_boot: int, rng: Seed
 def _by_worths(
     fit: Estimates, alpha: float, scale: str, rng: np.random.Generator
 ) -> dict[str, Array]:
-    from scipy.special import expit, softmax
-    from scipy.stats import t
-
     parameters = fit.likelihood.parameters
     own = next(each for each in parameters.free if isinstance(each.domain, Worths))
     names = [number.name for number in own.domain.reported(own.name, own.items)]
     logs, cov = fit.params[names].to_numpy(), fit.cov_params().loc[names, names].to_numpy()
     df = math.inf if fit.units is None else fit.units.df
-    reach, worth = t.ppf(1 - alpha / 2, df) * np.array([[-1], [1]]), softmax(logs)
+    reach, worth = stats.t.ppf(1 - alpha / 2, df) * np.array([[-1], [1]]), softmax(logs)
     if scale == "elo":
         ends = _ELO_MEAN + _ELO_PER_LOG * (logs + reach * np.sqrt(cov.diagonal()))
         figures = {"elo": _ELO_MEAN + _ELO_PER_LOG * logs}
@@ -88,10 +87,8 @@ def _critical_value(
     cov: Array, spread: Array, alpha: float, df: float, rng: np.random.Generator
 ) -> float:
     """The quantile of the largest standardised error of a difference; Bonferroni's for many items."""
-    from scipy.stats import t
-
     m = len(cov)
-    bonferroni = float(t.isf(alpha / max(m * (m - 1), 2), df))
+    bonferroni = float(stats.t.isf(alpha / max(m * (m - 1), 2), df))
     if m > limits.SIMULTANEOUS_ITEMS or alpha < 0.005 or np.isnan(cov).any():
         return bonferroni
     n = int(np.clip(limits.SIMULTANEOUS_CELLS / m**2, *limits.SIMULTANEOUS_DRAWS))

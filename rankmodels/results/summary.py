@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+lazy from statsmodels.iolib.table import SimpleTable
 
 _WIDTH = 88
 _LATEX = str.maketrans(
@@ -56,8 +57,6 @@ class Summary:
         return [[str(name), *map(_number, row)] for name, row in self.table.iterrows()]
 
     def as_text(self) -> str:
-        from statsmodels.iolib.table import SimpleTable
-
         def laid_out(rows: list[list[str]], aligns: str) -> list[str]:
             plain = {
                 "table_dec_above": "",

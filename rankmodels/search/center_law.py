@@ -21,7 +21,7 @@ class Tables(NamedTuple):
     pairs: Array
 
     @classmethod
-    def of(cls, centers: Array, chances: Array | None = None) -> "Tables":
+    def of(cls, centers: Array, chances: Array | None = None) -> Tables:
         rows = Rows.complete(centers)
         weights = np.ones(len(centers)) if chances is None else chances
         return cls(

@@ -4,6 +4,7 @@ import math
 from itertools import count
 
 import numpy as np
+lazy from scipy.stats import binom
 
 from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders, invert
@@ -68,8 +69,6 @@ def _frequent_rows(problem: CenterProblem, n_candidates: int | None) -> Array:
         raise FitError("search='frequent' needs at least one complete row without ties")
     counts = problem.weights[complete.members]
     if n_candidates is None:
-        from scipy.stats import binom
-
         chance = problem.least_center_chance(counts.max() / counts.sum())
         n_candidates = max(1, int((counts >= binom.ppf(0.001, round(counts.sum()), chance)).sum()))
     return complete.order[np.argsort(-counts, kind="stable")[:n_candidates]]

@@ -1,6 +1,8 @@
 """Proves a linear ordering best by integer programming, adding constraints as needed."""
 
 import numpy as np
+lazy from scipy.optimize import linprog
+lazy from scipy.sparse import csr_array
 
 from rankmodels import limits
 from rankmodels._threads import checkpoint
@@ -16,9 +18,6 @@ def prove_linear_order(margin: Array, good: Array) -> tuple[Array, bool]:
     m = len(good)
     if m > limits.PROGRAM_ITEMS:
         return good, False
-    from scipy.optimize import linprog
-    from scipy.sparse import csr_array
-
     first, second = np.triu_indices(m, 1)
     pair = np.zeros((m, m), int)
     pair[first, second] = np.arange(len(first))

@@ -3,6 +3,9 @@
 from itertools import islice, product
 
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from rankmodels import limits
 from rankmodels._kernels.ordering import cheapest_orders, improve_linear_order
@@ -41,8 +44,6 @@ def best_assignment(cost: Array) -> Optimum:
 
 def good_assignment(cost: Array) -> Array:
     """One ordering with the least ``Σ cost[item, position]``."""
-    from scipy.optimize import linear_sum_assignment
-
     return linear_sum_assignment(cost.T)[1].astype(np.int16)
 
 
@@ -61,9 +62,6 @@ def best_matching(rank_counts: Array) -> Array:
 
 def sparse_matching(orders: Array, weights: Array) -> Array:
     """`best_matching` for complete rows, among the places that some judge gave to each item."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
     n, m = orders.shape
     counts = csr_array((np.repeat(weights, m), (np.tile(np.arange(m), n), orders.ravel())), (m, m))
     counts.data = 1 + np.rint(1e6 * (1 - counts.data / counts.data.max()))  # it needs costs above 0

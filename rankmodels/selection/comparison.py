@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,8 @@ from rankmodels.selection.by_evidence import compare_posteriors
 from rankmodels.selection.cross_validation import cross_validate
 from rankmodels.selection.verdict import Comparison
 
-Rival: TypeAlias = RankDistribution | FitResult | Posterior
-Rivals: TypeAlias = Sequence[Rival] | Mapping[Any, Rival]
+type Rival = RankDistribution | FitResult | Posterior
+type Rivals = Sequence[Rival] | Mapping[Any, Rival]
 
 _COLUMNS = [
     "center",
@@ -129,7 +129,9 @@ def fixed_seed(rng: Seed) -> int | None:
 def _named(models: Rivals | None) -> dict[Any, Rival]:
     listed = models.values() if isinstance(models, Mapping) else models
     entries = list(listed or ()) if isinstance(models, Mapping | Sequence) else []
-    if not entries or not all(isinstance(entry, Rival) for entry in entries):
+    if not entries or not all(
+        isinstance(entry, RankDistribution | FitResult | Posterior) for entry in entries
+    ):
         raise TypeError(
             "compare takes a list or dict of models, such as [ISR(), Mallows()], or of fits"
         )

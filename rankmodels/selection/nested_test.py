@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+lazy from scipy.stats import chi2
+
 from rankmodels._types import Seed
 from rankmodels.inference.design_effects import rao_scott_pvalue
 from rankmodels.inference.likelihood_ratio import bootstrap_ratio
@@ -32,8 +34,6 @@ def likelihood_ratio_test(
     >>> likelihood_ratio_test(rm.fit(rm.Uniform(), data), rm.fit(rm.PlackettLuce(), data))
     Likelihood ratio: statistic = 10.4, pvalue = 0.01546, df = 3
     """
-    from scipy.stats import chi2
-
     require_same_data(null, wider)
     name, nested = "Likelihood ratio", is_nested(null, wider)
     if is_nested(wider, null):

@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import linear_sum_assignment
 
 from rankmodels import limits
 from rankmodels._types import Array, Labels
@@ -82,8 +83,6 @@ def _contains(wide: Likelihood, narrow: Likelihood, judges: pd.DataFrame | None)
 
 def _contains_clusters(wide: Likelihood, narrow: Likelihood, judges: pd.DataFrame | None) -> bool:
     """Each of the narrow model's clusters needs a cluster of its own in the wide one."""
-    from scipy.optimize import linear_sum_assignment
-
     outer, inner = (x.parts if isinstance(x, MixtureLikelihood) else (x,) for x in (wide, narrow))
     fits = np.array([[_contains(one, other, judges) for one in outer] for other in inner])
     stated = [

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from rankmodels import limits
 from rankmodels._types import Array
@@ -86,8 +87,6 @@ class _Attribute:
 
     def _totals(self, codes: Array, signed: Array, table: Array) -> Array:
         """``[code, draw, column]``, less each code's share of the whole."""
-        from scipy.sparse import csr_array
-
         rows = np.arange(len(codes))
         totals = np.stack(
             [csr_array((column, (codes, rows))) @ signed for column in table.T], axis=2

@@ -1,7 +1,5 @@
 """Trees that split the judges by their attributes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -196,7 +194,7 @@ def fit_tree(
         best = max(
             options, key=lambda option: sum(part.llf for part in option[0]), default=((), ())
         )
-        return Node(node.rules, node.fit, node.llf, pvalue, tuple(map(grown, *best)))
+        return Node(node.rules, node.fit, node.llf, pvalue, tuple(map(grown, *best, strict=True)))
 
     root = fit(model, data, rng=seed, warn=False)
     return Tree(grown(Node((), root, root.llf), np.arange(len(data))), table)

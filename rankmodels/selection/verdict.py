@@ -50,7 +50,7 @@ class Comparison(pd.DataFrame):
         table: pd.DataFrame,
         fits: Mapping[Any, FitResult],
         describe: Callable[[Hashable], str] = str,
-    ) -> "Comparison":
+    ) -> Comparison:
         """Fill in the weights of the criteria, and judge. ``describe`` names a row in a sentence."""
         comparison, effect = cls(table), _design_effect(fits)
         for criterion, name in (("aic", "akaike_weight"), ("bic", "bic_weight")):
