@@ -141,13 +141,14 @@ def test_the_report_says_how_to_mend(monkeypatch, capsys, tmp_path):
 
 def test_use_from_r(r_package):
     r_package("reticulate")
-    script = Path(__file__).parents[1] / "vignettes" / "from_r.R"
-    done = subprocess.run(
-        ["Rscript", script],
-        capture_output=True,
-        text=True,
-        env={**os.environ, "RETICULATE_PYTHON": sys.executable},
-    )
+
+    def rscript(*arguments):
+        env = {**os.environ, "RETICULATE_PYTHON": sys.executable}
+        return subprocess.run(["Rscript", *arguments], capture_output=True, text=True, env=env)
+
+    if rscript("-e", "reticulate::py_eval('1')").returncode:
+        pytest.skip("reticulate cannot start this Python: it is too old, or there is no libpython")
+    done = rscript(Path(__file__).parents[1] / "vignettes" / "from_r.R")
     assert done.returncode == 0, done.stderr
     ranks = [[1, 2, 3, 4], [2, 1, 3, 4], [1, 2, 4, 3], [1, 3, 2, None], [1, None, None, 2]]
     expected = rm.fit(rm.ISR(), rm.Rankings.from_ranks(ranks, missing="below")).distribution.p
