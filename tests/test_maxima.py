@@ -1,5 +1,7 @@
 """Searches end at the same maximum, and the kernels that they lean on equal naive sums."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import rankmodels as rm
 from benchmarks.cases import judges
+from rankmodels._kernels.permutations import all_orders
 from rankmodels._kernels.sparse import combine_rows, weighted_gram
 from rankmodels.core.distribution import tie
 from rankmodels.families.insertion import _top_table
@@ -36,10 +39,32 @@ def blocs(seed, n=400):
 
 
 @pytest.mark.parametrize(("m", "k"), [(5, 1), (6, 2), (7, 4)])
-def test_the_table_of_top_lists(m, k):
-    data, model = judges(m, 20, f"top-{k}"), rm.ISR(range(m), 0.7)
+@pytest.mark.parametrize("way", ["forward", "backward"])
+@pytest.mark.parametrize("p", [0.7, 1 - 1e-9])
+def test_the_table_of_top_lists(m, k, way, p):
+    data, model = judges(m, 20, f"top-{k}"), rm.ISR(range(m), p, way)
     places = np.ravel_multi_index(tuple(data.rows.order[data.inverse].T), (m,) * k)
-    assert_allclose(np.log(_top_table(m, k, np.log(7 / 3))[places]), summed(model, data))
+    table = _top_table(way, m, k, np.log(p / (1 - p)))
+    assert_allclose(table[places], np.exp(summed(model, data)))
+
+
+@pytest.mark.parametrize("way", ["forward", "backward"])
+def test_top_lists_of_many_items_are_exact(way):
+    data = rm.Rankings.from_orderings(list(map(list, permutations(range(25), 2))), missing="below")
+    chances = rm.ISR(range(24, -1, -1), 0.8, way).pmf(data)
+    assert chances.attrs["exact"] and chances.sum() == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize("n", [30, 3000])
+def test_the_sum_over_centres_drops_only_the_hopeless(n):
+    result = rm.fit(rm.ISR(), data := judges(6, n, "five levels", spread=0.3))
+    likelihood, data = tie(rm.ISR(), data)
+    values = np.array([data.items.index(x) for x in result.distribution.center], np.int16), 0.3
+    (every,) = likelihood.center_problem(values, data.counts).listed_gains()
+    likelihood.center_problem(values, data.counts).best_of(all_orders(6))
+    (kept,) = likelihood.center_problem(values, data.counts).listed_gains()
+    assert len(every) == 720 and (n < 100 or len(kept) < 360)
+    assert_allclose(kept[kept > -30], every[every > -30])
 
 
 @pytest.mark.parametrize("distance", rm.distances.BY_NAME)

@@ -61,11 +61,11 @@ class FamilyProblem(ModelProblem):
         return self.centered.scores(self.weights, centers, ts)[:, 0]
 
     def rough_score(self, centers: Array) -> Array:
-        if self.cost_ns < limits.DEAR_PASS_NS or (rough := self.family.rough()) is None:
+        is_dear = self.cost_ns >= limits.DEAR_PASS_NS
+        if not (cheaper := is_dear and self.centered.roughly(self.weights, limits.ROUGH_PARTICLES)):
             return self.score(centers)
-        return CenteredRows(rough, self.rows).scores(self.weights, centers, np.array([self.t]))[
-            :, 0
-        ]
+        rough, weights = cheaper
+        return rough.scores(weights, centers, np.array([self.t]))[:, 0]
 
     def _from_tables_at_t(self, centers: Array) -> Array:
         ts = np.full(LANES, self.t)
@@ -80,9 +80,17 @@ class FamilyProblem(ModelProblem):
     def listed_gains(self) -> list[Array] | None:
         gains = self.family.listed_gains(self.rows, self.weights, self.center, self.t)
         if gains is None and self.can_list():
-            centers, scores = all_orders(len(self.center)), self.score_all()
-            return [scores - scores[(centers == self.center).all(axis=1)]]
+            scores = self._from_tables_at_t(np.vstack([self.center, self._hopeful_centers()]))
+            return [scores[1:] - scores[0]]
         return gains
+
+    def _hopeful_centers(self) -> Array:
+        """All centres but those that the proof's first grid shows to be hopeless at this t."""
+        centers, known = all_orders(len(self.center)), self.centered.known_grid(self.weights)
+        if known is None or self.t < 0:
+            return centers
+        ceilings = profile.ceilings(known, self._normalizer, self._grid(), self.t)
+        return centers[ceilings > self.score(self.center[None])[0] - limits.HOPELESS_CENTER]
 
     def solve(self, quick: bool) -> Optimum | None:
         if not self.t > 0:
@@ -99,11 +107,15 @@ class FamilyProblem(ModelProblem):
         if not self.t_is_free or self.is_simulated:
             return Optimum(centers[highest(self._from_tables_at_t(centers))], True)
 
+        grid = self._grid()
+
         def score(numbers: Array, ts: Array) -> Array:
             chosen = centers if len(numbers) == len(centers) else centers[numbers]
+            if ts is grid and self.can_list() and chosen is all_orders(len(self.center)):
+                return self.centered.score_grid(self.weights, grid)
             return score_on_grid(self.family, self.rows, self.weights, chosen, ts)
 
-        tied, t, closed = profile.best_profile(len(centers), score, self._normalizer, self._grid())
+        tied, t, closed = profile.best_profile(len(centers), score, self._normalizer, grid)
         return Optimum(centers[tied], closed, np.array([t]))
 
     def higher_peak(self, objective: float) -> tuple[float | None, bool]:

@@ -134,9 +134,10 @@ class CenteredLikelihood(Ascending):
         return values
 
     def _rough_t(self, values: Values, weights: Array, n_particles: int) -> float:
-        if not self.parameters.size or (rough := self.family.rough(n_particles)) is None:
+        if not self.parameters.size or not (cheaper := self.centered.roughly(weights, n_particles)):
             return values[1]
-        climber = CenteredClimber(self.parameters, values, CenteredRows(rough, self.rows))
+        rough, weights = cheaper
+        climber = CenteredClimber(self.parameters, values, rough)
         climber.center_is_free = False
         return climb_alone(climber, weights, Aim(1.0, 0.0)).values[1]
 

@@ -13,7 +13,12 @@ from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._threads import map_each
 from rankmodels._types import Array
 from rankmodels.data.rows import Rows
-from rankmodels.families.center_scores import CenterMatrices, lookups_ns, tabled_batch
+from rankmodels.families.center_scores import (
+    CenterMatrices,
+    lookups_ns,
+    score_on_grid,
+    tabled_batch,
+)
 from rankmodels.orders.batches import Batch, about_centers
 from rankmodels.orders.family import Family, Survey
 from rankmodels.search import local
@@ -26,6 +31,7 @@ class CenteredRows:
     def __init__(self, family: Family, rows: Rows) -> None:
         self.family, self.rows = family, rows
         self._last: tuple[object, list[Array]] = None, []
+        self._last_grid: tuple[Array, Array] | None = None
 
     @cached_property
     def batches(self) -> list[Batch]:
@@ -84,6 +90,30 @@ class CenteredRows:
         step = max(1, limits.RELATIVE_CELLS // self.rows.n_cells)
         parts = (self.log_probs(centers[at : at + step], ts) for at in range(0, len(centers), step))
         return np.concatenate([np.einsum("tcr,r->ct", log_p, weights) for log_p in parts])
+
+    def score_grid(self, weights: Array, grid: Array) -> Array:
+        """``[centre, t]`` for all centres. The grid is always the same, so the last answer is kept."""
+        if (scores := self.known_grid(weights)) is None:
+            centers = all_orders(self.rows.n_items)
+            scores = score_on_grid(self.family, self.rows, weights, centers, grid)
+            self._last_grid = weights.copy(), scores
+        return scores
+
+    def known_grid(self, weights: Array) -> Array | None:
+        last = self._last_grid
+        return last[1] if last is not None and np.array_equal(last[0], weights) else None
+
+    def roughly(self, weights: Array, n_particles: int) -> tuple[CenteredRows, Array] | None:
+        """A cheaper likelihood and its weights. The roughest needs only some of the rows."""
+        if (rough := self.family.rough(n_particles)) is None:
+            return None
+        if len(weights) <= limits.ROUGH_ROWS or n_particles > limits.ROUGH_PARTICLES:
+            return CenteredRows(rough, self.rows), weights
+        # Systematic sampling by weight.
+        ends, n = np.cumsum(weights), limits.ROUGH_ROWS
+        drawn = np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)
+        chosen, counts = np.unique(drawn, return_counts=True)
+        return CenteredRows(rough, self.rows.take(chosen)), counts * ends[-1] / n
 
     @cached_property
     def scale(self) -> float:

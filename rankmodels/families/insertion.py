@@ -86,11 +86,12 @@ def _particles(rows: bytes, blocks: bytes, seeds: bytes, t: float, linear: bool,
 _small_particles, _large_particles = lru_cache(256)(_particles), lru_cache(6)(_particles)
 
 
-def _top_table(m: int, n_listed: int, t: float) -> Array:
+def _top_table(direction: str, m: int, n_listed: int, t: float) -> Array:
     orders, ts = all_orders(n_listed), np.array([t])
-    alone = Insertion("forward", limits.MAX_STATES, None)
+    alone = Insertion(direction, limits.MAX_STATES, None)
     chances = np.exp(alone.log_formula(orders, groups.untied(n_listed), ts)[:, 0])
-    return top_table(m, orders, chances, *np.concatenate(right_and_wrong(ts)))
+    p, q = np.concatenate(right_and_wrong(ts))
+    return top_table(m, orders, chances, p, q, direction == "backward")
 
 
 _small_top_table, _large_top_table = lru_cache(64)(_top_table), lru_cache(3)(_top_table)
@@ -123,11 +124,7 @@ class Insertion(SortFamily):
     def _has_top_table(self, group: Group) -> bool:
         """Whether the pattern is a top-k list, and the table of all such lists is worth making."""
         k, n_listed = len(group), group[-1]
-        if (
-            self.direction != "forward"
-            or not 0 < n_listed < k - 1
-            or group != groups.tail_only(group)
-        ):
+        if not self.linear or not 0 < n_listed < k - 1 or group != groups.tail_only(group):
             return False
         n_entries = k ** (n_listed + 1) // (n_listed + 1)
         is_cheaper = not self._has_recursion(group) or 4 * n_entries < k * n_states(group)
@@ -174,13 +171,17 @@ class Insertion(SortFamily):
         per_step = 0.4 if not self.linear else 0.04 if states == 2**k else 0.15
         return 3.0 * k + per_step * k * states
 
+    def _look_up_lists(self, listed: Array, k: int, ts: Array) -> Array:
+        n_listed = listed.shape[1]
+        table = _small_top_table if k**n_listed <= 2**16 else _large_top_table
+        index = np.ravel_multi_index(tuple(listed.T), (k,) * n_listed)
+        chances = [table(self.direction, k, n_listed, t)[index] for t in ts.tolist()]
+        return np.log(np.column_stack(chances))
+
     def log_formula(self, relative: Array, group: Group, ts: Array) -> Array:
         n, k = relative.shape
         if self._has_top_table(group):
-            n_listed = group[-1]
-            table = _small_top_table if k**n_listed <= 2**16 else _large_top_table
-            index = np.ravel_multi_index(tuple(relative[:, :n_listed].T), (k,) * n_listed)
-            return np.log(np.column_stack([table(k, n_listed, t)[index] for t in ts.tolist()]))
+            return self._look_up_lists(relative[:, : group[-1]], k, ts)
         right, wrong = right_and_wrong(ts)
         forward, blocks = self._forward_in(relative, group, k)
         if groups.ties(group):
@@ -209,11 +210,27 @@ class Insertion(SortFamily):
         return costs
 
     def pattern_batch(self, pattern: Pattern) -> Batch:
-        """A recursion takes as long for one row as for a full set of lanes."""
+        if self._has_top_table(pattern.group) and np.ptp(pattern.order) < len(pattern.group):
+            return self._top_batch(pattern)
+        # A recursion takes as long for one row as for a full set of lanes.
         batch, idle = super().pattern_batch(pattern), max(LANES - len(pattern.members), 0)
         if len(pattern.group) <= limits.TABLE_ITEMS or not self._has_recursion(pattern.group):
             return batch
         return batch._replace(cost_ns=batch.cost_ns + idle * self.formula_cost_ns(pattern.group))
+
+    def _top_batch(self, pattern: Pattern) -> Batch:
+        """Rows of all the items need only the ranks of those that they list."""
+        (group, members, order), whole = pattern, super().pattern_batch(pattern)
+        listed = np.ascontiguousarray(order[:, : group[-1]], np.intp)
+
+        def log_replicates(ranks: Array, ts: Array) -> Array:
+            if ranks.shape[1] > len(group) or ts.max() < 0:
+                return whole.log_replicates(ranks, ts)
+            relative = ranks.take(listed, axis=1).reshape(-1, group[-1])
+            return self._look_up_lists(relative, len(group), ts)[:, :, None]
+
+        cost_ns = 8.0 * listed.size + limits.BATCH_CALL_NS
+        return Batch(members, log_replicates, len(group), cost_ns)
 
     def pooled_batch(self, pool: Pool) -> Batch:
         seeds = row_seeds(pool.order)
@@ -325,6 +342,11 @@ class Insertion(SortFamily):
         later = self.log_each(relative, group, np.array([t + step]), None).sum()
         curvature = 2 * (later - value - step * slope) / step**2
         return min(max(curvature / guess, 0.2), 1.5) if guess < 0 else 1.0
+
+    def can_estimate_gains(self, rows: Rows) -> bool:
+        """Looking up every move is quicker than that."""
+        are_tabled = all(self._has_top_table(pattern.group) for pattern in rows.patterns)
+        return not are_tabled and super().can_estimate_gains(rows)
 
     def can_sample_comparisons(self, group: Group) -> bool:
         return self.refine(group) == group

@@ -67,6 +67,15 @@ def higher_peak(
     return None, not live
 
 
+def ceilings(scores: Array, normalizer: Callable[[Array], Array], grid: Array, t: float) -> Array:
+    """The most that each centre can score at t, given its scores on the grid: K is below its chord."""
+    low = int(np.searchsorted(grid[1:-1], t))
+    ends = grid[low : low + 2]
+    share = (t - ends[0]) / (ends[1] - ends[0])
+    chord = (scores[:, low : low + 2] + normalizer(ends)) @ [1 - share, share]
+    return chord - normalizer(np.array([t]))
+
+
 def _tangent_gaps(normalizer: Callable[[Array], Array], ts: Array) -> tuple[Array, Array]:
     """How far C rises, at each interval's ends, above a short chord at its middle."""
     width = np.diff(ts)
