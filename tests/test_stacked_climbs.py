@@ -104,3 +104,18 @@ def test_the_two_loops_give_the_step_of_dense_updates():
     expected = inverse @ gradient
     assert_allclose(step.ravel(), expected)
     assert_allclose([slope, longest], [gradient @ expected, np.abs(expected).max()])
+
+
+@CHOICE_MODELS
+def test_a_cluster_whose_judges_all_agree_is_cautioned(model):
+    alike = rm.Rankings.from_orderings([[0, 1, 2, 3, 4]] * 30)
+    result = rm.fit(rm.Mixture(model, 2), rm.Rankings.concat([judges(5, 100), alike]), warn=False)
+    assert [text[:31] for text in result.cautions] == ["Cluster 1's worths have no fini"]
+
+
+def test_clusters_that_overlap_or_have_a_prior_are_not():
+    parts = [rm.PlackettLuce(dict(enumerate(np.exp(way * np.arange(5))))) for way in (-1, 1)]
+    data = rm.Mixture(parts, proportions=[0.6, 0.4]).sample(300, rng=0)
+    assert not rm.fit(rm.Mixture(rm.PlackettLuce(), 2), data).cautions
+    data = rm.Rankings.concat([judges(5, 100), rm.Rankings.from_orderings([range(5)] * 30)])
+    assert not rm.fit(rm.Mixture(rm.PlackettLuce(prior=0.1), 2), data).cautions

@@ -93,22 +93,29 @@ def _group_table(items: Labels, part: Array, league: Array) -> pd.DataFrame:
     return groups.set_axis(pd.RangeIndex(1, len(groups) + 1, name="group"))
 
 
-def endless_gap(
-    items: Labels, log_worths: Array, objective: Callable[[Array], float], weights: Array
-) -> list[str]:
-    """A caution if the likelihood is no lower when the best items move far ahead of the rest."""
+def endless_leaders(
+    log_worths: Array, objective: Callable[[Array], float], weights: Array
+) -> Array | None:
+    """The best items, if the likelihood is no lower when they move far ahead of the rest."""
     ascending, value = np.sort(log_worths), objective(log_worths)
     floor = value - 1e3 * negligible(value, weights.sum())
     for edge in ascending[:-1][np.diff(ascending) > limits.SUSPECT_GAP]:
-        ahead = log_worths > edge
-        if objective(log_worths + 20 * ahead) >= floor:
-            return [
-                "Plackett-Luce has no maximum. The likelihood keeps rising as "
-                f"{_named(items, ~ahead, 'and')} {'falls' if (~ahead).sum() == 1 else 'fall'} "
-                f"further behind {_named(items, ahead, 'and')}, so that gap has no finite "
-                f"estimate. {_prior_advice(len(items), weights)}."
-            ]
-    return []
+        if objective(log_worths + 20 * (log_worths > edge)) >= floor:
+            return log_worths > edge
+    return None
+
+
+def endless_gap(
+    items: Labels, log_worths: Array, objective: Callable[[Array], float], weights: Array
+) -> list[str]:
+    if (ahead := endless_leaders(log_worths, objective, weights)) is None:
+        return []
+    return [
+        "Plackett-Luce has no maximum. The likelihood keeps rising as "
+        f"{_named(items, ~ahead, 'and')} {'falls' if (~ahead).sum() == 1 else 'fall'} "
+        f"further behind {_named(items, ahead, 'and')}, so that gap has no finite "
+        f"estimate. {_prior_advice(len(items), weights)}."
+    ]
 
 
 def strong_prior(pull: Array, information: Array, weights: Array) -> list[str]:

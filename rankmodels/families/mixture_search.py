@@ -11,7 +11,7 @@ from rankmodels import limits
 from rankmodels._kernels.counts import weighted_sum
 from rankmodels._kernels.lanes import LANES
 from rankmodels._types import Array
-from rankmodels.core.domains import Center
+from rankmodels.core.domains import Center, Worths
 from rankmodels.core.likelihood import Aim, Likelihood, Move, Recombiner, Run
 from rankmodels.core.parameters import Values, replaced
 from rankmodels.core.plain import PlainLikelihood
@@ -19,6 +19,7 @@ from rankmodels.data.pooling import Pooling
 from rankmodels.families.ascent import Ascending, Ascent
 from rankmodels.families.cayley_partition import annealed_partition, can_anneal_partition
 from rankmodels.families.distance_ascent import DistanceAscent
+from rankmodels.families.luce_maximum import endless_leaders
 from rankmodels.families.mixture import MixtureLikelihood
 from rankmodels.families.mixture_moves import Moves, annealed_clusters, seeded_start
 from rankmodels.families.questions import QuestionsLikelihood
@@ -108,6 +109,29 @@ class SearchedMixture(MixtureLikelihood):
     @cached_property
     def _free_members(self) -> list[_Member]:
         return [member for member in self._members if member.model.parameters.free]
+
+    def cautions(self, values: Values, weights: Array) -> list[str]:
+        endless = {m.cluster for m in self._free_members if self._is_endless(m, values, weights)}
+        return super().cautions(values, weights) or [
+            f"Cluster {k}'s worths have no finite estimate, since its judges all put some items "
+            "ahead of others. Use fewer clusters, or Plackett-Luce with a prior."
+            for k in sorted(endless)
+        ]
+
+    def _is_endless(self, member: _Member, values: Values, weights: Array) -> bool:
+        model, place = member.model, member.span.start
+        if not isinstance(model, Stackable) or model.prior or not model.parameters.table[0].is_free:
+            return False
+
+        def objective(logs: Array) -> float:
+            worth = Worths().from_vector(logs[1:] - logs[0])
+            return self.objective(replaced(values, place, worth), weights)
+
+        logs = np.log(values[place])
+        if np.ptp(logs) > 0.9 * limits.WIDEST_LOG_RATIO:
+            return True
+        is_suspect = np.diff(np.sort(logs)).max(initial=0) > limits.SUSPECT_GAP
+        return is_suspect and endless_leaders(logs, objective, weights) is not None
 
     @cached_property
     def _constant(self) -> Array:
