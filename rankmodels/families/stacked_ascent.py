@@ -27,7 +27,7 @@ _NOTHING = np.zeros((0, LANES))
 _IMPOSSIBLE = -1e30
 
 
-def _in_lanes(by_cluster: Array, padding: float = 0.0) -> Array:
+def _stacked(by_cluster: Array, padding: float = 0.0) -> Array:
     """From ``[cluster, entry]`` to ``[block, entry, lane]``."""
     k, n = by_cluster.shape
     padded = np.full((k + -k % LANES, n), padding)
@@ -35,7 +35,7 @@ def _in_lanes(by_cluster: Array, padding: float = 0.0) -> Array:
     return np.ascontiguousarray(padded.reshape(-1, LANES, n).transpose(0, 2, 1))
 
 
-def _by_cluster(in_lanes: Array) -> Array:
+def _unstacked(in_lanes: Array) -> Array:
     return in_lanes.transpose(0, 2, 1).reshape(-1, in_lanes.shape[1])
 
 
@@ -77,7 +77,7 @@ class ChoiceTerm(Term):
             self.columns[0, cluster], self.columns[1:, cluster] = start, model.column_bounds(start)
         is_own = np.zeros((n_clusters, 1))
         is_own[list(spans)] = 1.0
-        self._is_own, in_turn = _in_lanes(is_own), np.arange(len(model.rows))
+        self._is_own, in_turn = _stacked(is_own), np.arange(len(model.rows))
         self._rows = in_turn if pooling is None else pooling.rows
         self._judges = in_turn if pooling is None else pooling.judges
         self._by_completion = np.empty((len(self._is_own), len(self.stack.rows[0]), LANES))
@@ -157,11 +157,11 @@ class LogitTerm(Term):
 
     def add_logs(self, point: Array, log_joint: Array) -> float:
         self._chances = self.shares.chances(point[0, :, 0])
-        log_joint += _in_lanes(np.log(self._chances))
+        log_joint += _stacked(np.log(self._chances))
         return 0.0
 
     def derive(self, state: Array, weights: Array) -> None:
-        excess = _by_cluster(weights)[: self.n_clusters] - self._chances * self.weights
+        excess = _unstacked(weights)[: self.n_clusters] - self._chances * self.weights
         state[1:, 0, :, 0] = self.shares.pull(excess), self._bends
 
     def write(self, columns: Array, values: list[Values]) -> None:
@@ -173,9 +173,9 @@ class StackedAscent:
 
     def __init__(self, terms: Sequence[Term], constant: Array, weights: Array) -> None:
         self.terms, self.weights = terms, weights
-        self._constant = _in_lanes(np.maximum(constant, _IMPOSSIBLE), 2 * _IMPOSSIBLE)
+        self._constant = _stacked(np.maximum(constant, _IMPOSSIBLE), 2 * _IMPOSSIBLE)
         self._joint = np.empty_like(self._constant)
-        laid_out = [[_in_lanes(each) for each in term.columns] for term in terms]
+        laid_out = [[_stacked(each) for each in term.columns] for term in terms]
         start, *bounds = (
             np.concatenate([own[end].reshape(-1, LANES) for own in laid_out]) for end in range(3)
         )
@@ -233,5 +233,5 @@ class StackedAscent:
     def reached(self, values: Values) -> Values:
         changed = list(values)
         for term, state in zip(self.terms, self._views[self._current], strict=True):
-            term.write(_by_cluster(state[0]), changed)
+            term.write(_unstacked(state[0]), changed)
         return tuple(changed)
