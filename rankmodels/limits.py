@@ -239,8 +239,8 @@ LUCE_NOISY_STARTS = 12
 LUCE_END_STARTS = 100
 # Starts climb roughly, and look far only within a reach of the best, for each judge.
 SLACK, REACH, EXPLORING_SWEEP_NS = 1e-2, 3e-3, 5e6
-# They try bold moves a few at a time.
-MOVES_AT_ONCE, MAX_PATIENCE = 3, 1000
+# They try bold moves a few at a time, and stop when at least so many agree.
+MOVES_AT_ONCE, AGREEING_STARTS, MAX_PATIENCE = 3, 3, 1000
 # Then dear moves from the best peak, until so many fail in a row.
 DEAR_MOVES = 2
 # One move in so many is a climb without this share of the rows.
@@ -343,7 +343,7 @@ def mixture_starts(n_clusters: int, n_questions: float) -> int:
 
 def agreeing_starts(n_starts: int) -> int:
     """Among the many peaks of four or more clusters, three starts often agree on a lower one."""
-    return max(3, min(n_starts - 6, n_starts // 2))
+    return max(AGREEING_STARTS, min(n_starts - 6, n_starts // 2))
 
 
 def patience(n_starts: int, n_lower: int) -> int:

@@ -38,7 +38,7 @@ class Exploration:
     starts: list[_Start] = field(default_factory=list)
     seen: list[Run] = field(default_factory=list)
     n_climbs: int = 0
-    n_to_agree: int = 1
+    n_to_agree: int = limits.AGREEING_STARTS
 
     def ranked(self) -> list[_Start]:
         return sorted(self.starts, key=lambda start: -start.run.objective)
@@ -54,7 +54,7 @@ class Exploration:
 
     @property
     def have_agreed(self) -> bool:
-        return self.n_agreeing >= self.n_to_agree
+        return self.n_agreeing >= min(self.n_to_agree, len(self.starts))
 
     def search(
         self, n_starts: int, given: list[Values], most_climbs: int, may_add: bool = False
@@ -62,7 +62,6 @@ class Exploration:
         """Until enough starts agree on a peak that has withstood bold moves, or the climbs run out."""
         self._add([*given, *[None] * n_starts])
         n_first = len(self.starts)
-        self.n_to_agree = min(limits.agreeing_starts(n_first), n_first)
         for _ in progress(count(), "Starts"):
             if self.n_climbs >= most_climbs:
                 return

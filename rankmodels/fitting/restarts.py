@@ -89,6 +89,8 @@ def _explore(
         given += [start.run.values for start in rough.ranked()[: limits.FINALISTS]]
         n_starts, n_climbs = 0, len(given) + affordable // 2
     exploration = Exploration(likelihood, weights, rng)
+    if n_starts and n_climbs == limits.most_climbs(n_starts):  # time is no constraint
+        exploration.n_to_agree = limits.agreeing_starts(n_starts)
     exploration.search(n_starts, given, n_climbs, may_add=settings.n_starts is None)
     if settings.search.effort != "refit":
         exploration.try_dear_moves()
