@@ -235,6 +235,8 @@ PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 40_000, (1.1, 0.55)
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3
+# Mixtures with many peaks get twice the starts, where a climb is this quick.
+CHEAP_CLIMB_NS = 2e7
 LUCE_NOISY_STARTS = 12
 LUCE_END_STARTS = 100
 # Starts climb roughly, and look far only within a reach of the best, for each judge.

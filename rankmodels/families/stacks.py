@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class Stack(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Stackable(PlainLikelihood):
     """A model of worths. In a stack its values make one column, of the log-worths by default."""
+
+    # Whether its mixtures need more starts than most.
+    has_many_peaks: ClassVar[bool] = False
 
     @property
     def prior(self) -> float:

@@ -54,7 +54,7 @@ class _Damping(Real):
 
 
 class _Likelihood(Stackable):
-    takes_subsets = True
+    takes_subsets = has_many_peaks = True
     special_case = PlackettLuce()
 
     def formula_cost_ns(self, group: Group) -> float:

@@ -26,7 +26,7 @@ def _n_picks(group: Group) -> int:
 
 
 class _Likelihood(Stackable):
-    takes_subsets = True
+    takes_subsets = has_many_peaks = True
 
     @cached_property
     def concave(self) -> bool:
