@@ -10,7 +10,7 @@ lazy import joblib
 lazy from tqdm.auto import tqdm
 
 from rankmodels import limits
-from rankmodels._threads import as_worker, in_worker, stop_signal, thread_count
+from rankmodels._threads import as_worker, in_worker, one_blas_thread, stop_signal, thread_count
 from rankmodels._types import Seed
 
 
@@ -41,6 +41,7 @@ def progress[T](steps: Iterable[T], label: str, total: int | None = None) -> Ite
             )
 
 
+@one_blas_thread()
 def run_tasks[T](
     task: Callable[[Any], T],
     inputs: Sequence[Any],

@@ -5,15 +5,17 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from rankmodels import limits
 from rankmodels._types import Array
 
-_state = threading.local()
+_state, _limiting_blas = threading.local(), threading.Lock()
 _spare: deque[Array] = deque(maxlen=numba.config.NUMBA_NUM_THREADS)
 
 
@@ -45,6 +47,24 @@ def as_worker(stop: threading.Event | None = None) -> Iterator[None]:
         yield
     finally:
         _state.stop = before
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would fight the workers for the cores. The first caller sets the limit."""
+    if not _limiting_blas.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limiting_blas.release()
 
 
 def checkpoint() -> None:
