@@ -80,8 +80,9 @@ class FamilyProblem(ModelProblem):
     def listed_gains(self) -> list[Array] | None:
         gains = self.family.listed_gains(self.rows, self.weights, self.center, self.t)
         if gains is None and self.can_list():
-            scores = self._from_tables_at_t(np.vstack([self.center, self._hopeful_centers()]))
-            return [scores[1:] - scores[0]]
+            centers = self._hopeful_centers()
+            scores = self._from_tables_at_t(centers)
+            return [scores - scores[(centers == self.center).all(axis=1)]]
         return gains
 
     def _hopeful_centers(self) -> Array:

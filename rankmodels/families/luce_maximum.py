@@ -97,9 +97,12 @@ def endless_leaders(
     log_worths: Array, objective: Callable[[Array], float], weights: Array
 ) -> Array | None:
     """The best items, if the likelihood is no lower when they move far ahead of the rest."""
-    ascending, value = np.sort(log_worths), objective(log_worths)
+    ascending = np.sort(log_worths)
+    if not len(edges := ascending[:-1][np.diff(ascending) > limits.SUSPECT_GAP]):
+        return None
+    value = objective(log_worths)
     floor = value - 1e3 * negligible(value, weights.sum())
-    for edge in ascending[:-1][np.diff(ascending) > limits.SUSPECT_GAP]:
+    for edge in edges:
         if objective(log_worths + 20 * (log_worths > edge)) >= floor:
             return log_worths > edge
     return None

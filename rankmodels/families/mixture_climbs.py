@@ -59,8 +59,10 @@ class ClimbingMixture(MixtureLikelihood):
         return [member for member in self._members if member.model.parameters.free]
 
     def cautions(self, values: Values, weights: Array) -> list[str]:
+        if notes := super().cautions(values, weights):
+            return notes
         endless = {m.cluster for m in self._free_members if self._is_endless(m, values, weights)}
-        return super().cautions(values, weights) or [
+        return [
             f"Cluster {k}'s worths have no finite estimate, since its judges all put some items "
             "ahead of others. Use fewer clusters, or Plackett-Luce with a prior."
             for k in sorted(endless)
@@ -78,8 +80,7 @@ class ClimbingMixture(MixtureLikelihood):
         logs = np.log(values[place])
         if np.ptp(logs) > 0.9 * limits.WIDEST_LOG_RATIO:
             return True
-        is_suspect = np.diff(np.sort(logs)).max(initial=0) > limits.SUSPECT_GAP
-        return is_suspect and endless_leaders(logs, objective, weights) is not None
+        return endless_leaders(logs, objective, weights) is not None
 
     @cached_property
     def _constant(self) -> Array:
