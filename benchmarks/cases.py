@@ -3,7 +3,7 @@
 import multiprocessing
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -48,19 +48,32 @@ def contests(
     return pd.DataFrame({"left": names[left], "right": names[right], "winner": winner}), logs
 
 
-def within(seconds: float, call: Callable[[], Any]) -> tuple[float, Any, float]:
-    """The time, value and peak megabytes of a call in a forked process; no value if time ran out."""
+type Outcome = tuple[float, Any, float]
+
+
+def each_within(seconds: float, steps: Callable[[], Iterable[Any]]) -> list[Outcome]:
+    """The time, value and peak megabytes of each step in a forked process, until one runs out of
+    time and so has no value.
+    """
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
     def work() -> None:
-        began, value = time.perf_counter(), call()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        sender.send((time.perf_counter() - began, value, peak))
+        began = time.perf_counter()
+        for value in steps():
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            sender.send((time.perf_counter() - began, value, peak))
+            began = time.perf_counter()
+        sender.send(None)
 
-    process = multiprocessing.get_context("fork").Process(target=work)
+    process, outcomes = multiprocessing.get_context("fork").Process(target=work), []
     process.start()
     sender.close()
-    outcome = receiver.recv() if receiver.poll(seconds) else (seconds, None, float("nan"))
+    while (is_in_time := receiver.poll(seconds)) and (outcome := receiver.recv()):
+        outcomes.append(outcome)
     process.kill()
     process.join()
-    return outcome
+    return outcomes if is_in_time else [*outcomes, (seconds, None, float("nan"))]
+
+
+def within(seconds: float, call: Callable[[], Any]) -> Outcome:
+    return each_within(seconds, lambda: [call()])[0]

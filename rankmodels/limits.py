@@ -237,6 +237,8 @@ BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3
 # Mixtures with many peaks get twice the starts, where a climb is this quick.
 CHEAP_CLIMB_NS = 2e7
+# Benter's bold moves open such gaps in log-worth.
+BENTER_GAPS = (10.0, 60.0)
 LUCE_NOISY_STARTS = 12
 LUCE_END_STARTS = 100
 # Starts climb roughly, and look far only within a reach of the best, for each judge.
@@ -322,6 +324,7 @@ DENSE_DESIGN_CELLS = 4_000_000
 # Sizes at which one exact method becomes quicker than another.
 WORTH_SPLITTING, WORTH_TABLE_NS = 11, 2e5
 DENSE_CAYLEY_ITEMS = 8
+LEADING_STATES = 256
 RADIX_ROWS = 4000
 TABLED_SHAPES = 40_000
 SHORT_ROW_ITEMS, TABLED_PATTERNS, LOOKUP_NS = 7, 32, 4.0

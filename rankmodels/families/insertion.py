@@ -19,6 +19,7 @@ from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, Rows
 from rankmodels.errors import FitError
+from rankmodels.families.insertion_ties import best_layout, n_states, sum_over_arrivals
 from rankmodels.families.noisy_sort import SortFamily, right_and_wrong, toward_center
 from rankmodels.orders import completions
 from rankmodels.orders.batches import Batch, Pool
@@ -41,13 +42,6 @@ def comparisons(k: int, linear: bool) -> Array:
             low = np.where(searching & ~ahead, probe + 1, low)
             high = np.where(searching & ahead, probe, high)
     return compared
-
-
-@lru_cache(4096)
-def n_states(group: Group) -> int:
-    """The size of the recursion's table for a row of blocks."""
-    sizes = np.bincount(groups.as_array(group)).tolist()
-    return math.prod(size * 2 ** (size - 1) + 1 for size in sizes if size)
 
 
 @cache
@@ -163,13 +157,20 @@ class Insertion(SortFamily):
         return (4.0 if self.linear else 12.0) * k * k
 
     def formula_cost_ns(self, group: Group) -> float:
-        k, states = len(group), n_states(group)
+        k = len(group)
         if self._has_top_table(group):
             return 20.0 + k
         if not self._has_recursion(group):
             return self._particle_ns(k) * (self.n_particles or 512)
-        per_step = 0.4 if not self.linear else 0.04 if states == 2**k else 0.15
-        return 3.0 * k + per_step * k * states
+        return 3.0 * k + self._recursion_ns(group, LANES) / LANES
+
+    def _recursion_ns(self, group: Group, n_jobs: int) -> float:
+        k = len(group)
+        if n_states(group) == 2**k:  # one row takes as long as a full set of lanes
+            return (0.04 if self.linear else 0.4) * k * 2**k * LANES
+        if self.direction == "backward":
+            group = tuple(groups.mirrored_blocks(groups.as_array(group)[None])[0].tolist())
+        return best_layout(group, n_jobs).cost_ns
 
     def _look_up_lists(self, listed: Array, k: int, ts: Array) -> Array:
         n_listed = listed.shape[1]
@@ -185,8 +186,7 @@ class Insertion(SortFamily):
         right, wrong = right_and_wrong(ts)
         forward, blocks = self._forward_in(relative, group, k)
         if groups.ties(group):
-            with scratch(LANES * (n_states(group) + 1)) as memory:
-                sums = kernels.tied_sums(forward, blocks, right, wrong, memory)
+            sums = sum_over_arrivals(forward, blocks, right, wrong)
         else:
             with scratch(LANES * (2 ** (k - 1) + 1)) as memory:
                 sums = kernels.complete_sums(
@@ -212,11 +212,11 @@ class Insertion(SortFamily):
     def pattern_batch(self, pattern: Pattern) -> Batch:
         if self._has_top_table(pattern.group) and np.ptp(pattern.order) < len(pattern.group):
             return self._top_batch(pattern)
-        # A recursion takes as long for one row as for a full set of lanes.
-        batch, idle = super().pattern_batch(pattern), max(LANES - len(pattern.members), 0)
-        if len(pattern.group) <= limits.TABLE_ITEMS or not self._has_recursion(pattern.group):
+        batch, group, n = super().pattern_batch(pattern), pattern.group, len(pattern.members)
+        if n >= LANES or len(group) <= limits.TABLE_ITEMS or not self._has_recursion(group):
             return batch
-        return batch._replace(cost_ns=batch.cost_ns + idle * self.formula_cost_ns(pattern.group))
+        idle_ns = self._recursion_ns(group, n) - self._recursion_ns(group, LANES) * n / LANES
+        return batch._replace(cost_ns=batch.cost_ns + idle_ns)
 
     def _top_batch(self, pattern: Pattern) -> Batch:
         """Rows of all the items need only the ranks of those that they list."""

@@ -16,24 +16,19 @@ _VERY_STRONG_EVIDENCE = math.log(150)
 class SummedLeaf(NamedTuple):
     """A plain model with an estimated centre, and its likelihood summed over centres.
 
-    Under a survey's design, the leaf's weights are divided by its centre's design effect.
+    ``gain`` is how far the fitted centre's log-likelihood is above the uniform one. Under a
+    survey's design, the leaf's weights are divided by its centre's design effect.
     """
 
     leaf: Leaf
     total: CenterSum
     effects: Effects
+    gain: float
 
     @property
     def cost(self) -> float:
         """The log of the fitted centre's likelihood over the mean of all centres'."""
         return math.lgamma(len(self.leaf.likelihood.items) + 1) - self.total.log_ratio
-
-    def gain(self) -> float:
-        """How far the fitted centre's log-likelihood is above the uniform one."""
-        _, likelihood, values, weights, _ = self.leaf
-        return weighted_sum(
-            weights, likelihood.log_prob(values).log_p - likelihood.log_uniform(values)
-        )
 
 
 @dataclass(frozen=True)
@@ -49,8 +44,10 @@ class CenterSums:
         for leaf, own in zip(leaves, effects, strict=True):
             if leaf.likelihood.parameters.n_centers:
                 leaf = leaf._replace(weights=leaf.weights / own.center)
-                problem = leaf.likelihood.center_problem(leaf.values, leaf.weights)
-                summed.append(SummedLeaf(leaf, sum_over_centers(problem), own))
+                _, likelihood, values, weights, _ = leaf
+                ratios = likelihood.log_prob(values).log_p - likelihood.log_uniform(values)
+                total = sum_over_centers(likelihood.center_problem(values, weights))
+                summed.append(SummedLeaf(leaf, total, own, weighted_sum(weights, ratios)))
         return cls(summed)
 
     @property
@@ -83,7 +80,7 @@ class CenterSums:
     def is_weak(self) -> bool:
         """Whether a centre that has all the judges to itself is not clearly better than none."""
         return any(
-            summed.gain() - summed.cost < _VERY_STRONG_EVIDENCE
+            summed.gain - summed.cost < _VERY_STRONG_EVIDENCE
             for summed in self.leaves
             if not summed.leaf.shared
         )

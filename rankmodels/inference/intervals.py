@@ -142,8 +142,8 @@ def _scaled_interval(
     over_centers: bool,
 ) -> list[float]:
     """The interval for x, where the model's vector is x times ``direction``."""
-    (_, likelihood, _, weights, _), total, _ = fitted
-    estimate, gain = float(np.clip(estimate, *_finite(within))), fitted.gain()
+    (_, likelihood, _, weights, _), total, _, gain = fitted
+    estimate = float(np.clip(estimate, *_finite(within)))
     distance = math.sqrt(max(2 * gain, 1.0))  # from uniformity, in standard errors
     is_clear = gain - fitted.cost > limits.RULED_OUT
     if is_clear and total.shortfall < limits.NEGLIGIBLE_SHIFT[total.method] * distance:
@@ -161,7 +161,8 @@ def _scaled_interval(
 
     step = 1.5 * max(abs(estimate), 1e-2) / distance
     is_noisy = over_centers and total.method != "exact"
-    return likelihood_interval(curve, estimate, step, within, z, is_noisy, not is_clear)
+    is_dear = is_clear and likelihood.cost_ns > limits.DEAR_PASS_NS
+    return likelihood_interval(curve, estimate, step, within, z, is_noisy or is_dear, not is_clear)
 
 
 def _finite(within: Range) -> tuple[float, float]:
@@ -174,13 +175,13 @@ def likelihood_interval(
     step: float,
     within: Range,
     z: float,
-    is_noisy: bool = False,
+    by_spline: bool = False,
     scans_below: bool = False,
 ) -> list[float]:
     """The outermost points at which a curve is ``z²/2`` below its peak, or the ends of its range.
 
-    A noisy curve is replaced by a spline through a few of its values. ``scans_below`` looks all the
-    way to the lower bound, where a summed likelihood may rise again.
+    A noisy or dear curve is best replaced ``by_spline`` through a few of its values. ``scans_below``
+    looks all the way to the lower bound, where a summed likelihood may rise again.
     """
     curve: Curve = cache(lambda x: max(log_likelihood(x), -1e300))
     drop, nodes = z * z / 2, [start]
@@ -191,9 +192,9 @@ def likelihood_interval(
         ):
             at = bound if abs(bound - at) < 1.3 * reach else at + sign * reach
             nodes.append(at)
-            reach *= 1.2 if is_noisy else 2
+            reach *= 1.2 if by_spline else 2
     nodes.sort()
-    if is_noisy:
+    if by_spline:
         spline = CubicSpline(nodes, list(map(curve, nodes)))
         nodes = np.linspace(nodes[0], nodes[-1], 200).tolist()
         curve = cache(lambda x: float(spline(x)))
