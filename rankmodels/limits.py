@@ -112,6 +112,9 @@ PROVED_CAYLEY_ITEMS = 10
 PROVED_STAGES_ITEMS = 14
 STAGES_LISTING_NS = 2e8
 MAX_GRIDS = 400
+# A resample needs none. Past so many look-ups, it drops the centres that trail by so many standard
+# errors on a sample of rows.
+RACED_LOOKUPS, RACED_ROWS, RACE_MARGIN = 2e7, 256, 4.0
 # Past this, a table of items × items takes more time and memory than all the rest.
 PAIRED_ITEMS = 2000
 # The integer program gives up after some seconds' work.
@@ -220,7 +223,7 @@ MAX_ROUNDS, LONG_ROUNDS, ROUNDS_AHEAD = 50, 30, 5
 ASCENT_ROUNDS, PASSES_PER_MOVE = 100, 10
 # Up to so many rows × items², a compiled ascent that tries every move is quicker. Its spline of the
 # log normaliser is right to about seven digits.
-COMPILED_CLIMB_CELLS, NORMALIZER_KNOTS = 5e5, 128
+COMPILED_CLIMB_CELLS, COMPILED_CELL_NS, NORMALIZER_KNOTS = 5e5, 5.0, 128
 # Choice models are stacked if their completions fit in memory and cost less than the lanes save.
 STACKED_CELLS, STACKING_GAIN = 3e7, 8
 # Their L-BFGS: its memory, its most steps, and the longest, which keeps a small cluster alive.
@@ -231,12 +234,12 @@ SECANT_SPELL, SPELLS_AHEAD = 5, 30
 SMOOTH_SLACK, POLISHING_STEPS = 1e-7, 3
 # Few judges are annealed with their centres: steps for each pair of clusters, and the heats between
 # which good partitions were seen to form.
-PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 40_000, (1.1, 0.55)
+PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 25_000, (1.0, 0.6)
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3
-# Mixtures with many peaks get twice the starts, where a climb is this quick.
-CHEAP_CLIMB_NS = 2e7
+# Mixtures with many peaks get twice the starts and more patience, where a climb is this quick.
+CHEAP_CLIMB_NS, RUGGED_PATIENCE = 2e7, 4
 # Benter's bold moves open such gaps in log-worth.
 BENTER_GAPS = (10.0, 60.0)
 LUCE_NOISY_STARTS = 12
@@ -318,13 +321,15 @@ RELATIVE_CELLS, CACHED_CELLS = 1_000_000, 100_000
 HESSIAN_CELLS = 200_000
 IMPUTED_ROWS = 200_000
 REUSED_DOUBLES = (2**16, 2**23 + 8)
+# Every pass visits all the patterns of ties in turn, so a cache that holds fewer is of no use.
+CACHED_PATTERNS = 2**15
 # A formula is evaluated on so many pairs at once, and its scales are learnt from a few judges.
 PAIRS_AT_ONCE, SPANNING_CELLS, SPANNING_JUDGES = 100_000, 2_000_000, 30
 DENSE_DESIGN_CELLS = 4_000_000
 # Sizes at which one exact method becomes quicker than another.
 WORTH_SPLITTING, WORTH_TABLE_NS = 11, 2e5
 DENSE_CAYLEY_ITEMS = 8
-LEADING_STATES = 256
+LEADING_STATES, POOLED_PATTERN_ROWS = 256, 32
 RADIX_ROWS = 4000
 TABLED_SHAPES = 40_000
 SHORT_ROW_ITEMS, TABLED_PATTERNS, LOOKUP_NS = 7, 32, 4.0
@@ -351,9 +356,9 @@ def agreeing_starts(n_starts: int) -> int:
     return max(AGREEING_STARTS, min(n_starts - 6, n_starts // 2))
 
 
-def patience(n_starts: int, n_lower: int) -> int:
+def patience(n_starts: int, n_lower: int, factor: int) -> int:
     """Bold moves that must fail at the best peak: more, the more starts have ended below it."""
-    return min(n_starts // 2 + 3 * n_lower, MAX_PATIENCE)
+    return min(factor * (n_starts // 2 + 3 * n_lower), MAX_PATIENCE)
 
 
 def most_climbs(n_starts: int) -> int:

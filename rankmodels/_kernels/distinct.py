@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankmodels._kernels.jit import kernel
+from rankmodels._kernels.lanes import count_bits
 from rankmodels._types import Array
 
 _WIDEST_DIGIT = 12
@@ -48,3 +49,20 @@ def number_keys(keys: Array, key_bits: int, row_bits: int) -> Array:
         count += key != previous
         keys[np.uint64(row)], previous = count - 1, key
     return first[:count]
+
+
+@kernel
+def number_dense_keys(keys: Array, n_possible: int) -> tuple[Array, Array]:
+    """The first row of each distinct key, and each key's place, from a bit for each possible one."""
+    is_seen, n_below = np.zeros(n_possible // 64 + 1, np.int64), np.empty(n_possible // 64 + 1, np.int32)
+    for key in keys:
+        is_seen[np.uint64(key >> 6)] |= 1 << (key & 63)
+    count = 0
+    for word in range(len(is_seen)):
+        n_below[word], count = count, count + count_bits(is_seen[word])
+    first, places = np.empty(count, np.int64), np.empty(len(keys), np.int64)
+    for row in range(len(keys) - 1, -1, -1):
+        word, below = np.uint64(keys[row] >> 6), (1 << (keys[row] & 63)) - 1
+        places[row] = place = n_below[word] + count_bits(is_seen[word] & below)
+        first[np.uint64(place)] = row
+    return first, places

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rankmodels._kernels.jit import kernel
-from rankmodels._kernels.lanes import LANES, count_bits, load, splat, store
+from rankmodels._kernels.jit import inlined, kernel
+from rankmodels._kernels.lanes import LANES, choose_less, count_bits, lane_array, load, splat, store
 from rankmodels._kernels.streams import uniform_at
 from rankmodels._types import Array
 
@@ -20,66 +20,57 @@ def grow_table(smaller: Array, without: Array, step_kind: Array, steps: Array) -
     return table
 
 
-@kernel
-def _compare(
-    seeds: Array,
-    item: Array,
-    rival: Array,
-    p: float,
-    linear: bool,
-    low: Array,
-    high: Array,
-    counter: Array,
-) -> None:
-    """One step of each sample's search for a place from low to high, unless it has ended."""
-    for s in range(len(seeds)):
-        first, last = low[s], high[s]
-        is_open, probe = first < last, first if linear else (first + last) >> 1
-        counter[s] += is_open
-        is_ahead = (item[s] < rival[s]) == (uniform_at(seeds[s], counter[s]) < p)
-        high[s] = probe if is_open & is_ahead else last
-        low[s] = probe + 1 if is_open & ~is_ahead else first
+@inlined
+def _bisect(listed: Array, lane: int, size: int, item: float, p: float, u: float) -> int:
+    """Where a noisy binary search ends. Each comparison splits what is left of u's range."""
+    low, high, length = 0, size, 1.0
+    while low < high:
+        probe = (low + high) // 2
+        edge = length * (p if item < listed[probe, lane] else 1 - p)
+        is_behind = u >= edge  # a branch on it would be mispredicted
+        low, high = low + is_behind * (probe + 1 - low), probe + is_behind * (high - probe)
+        u, length = u - is_behind * edge, edge + is_behind * (length - 2 * edge)
+    return low
 
 
 @kernel
 def sample_insertion(seeds: Array, k: int, p: float, linear: bool) -> Array:
-    """Relative orders drawn by running the sort."""
-    orders, width = np.empty((len(seeds), k), np.int16), 128
-    # Samples run side by side, because a branch on each comparison would be mispredicted.
-    listed, waiting = np.zeros((k + 1, width), np.int16), np.empty((k, width), np.int16)
-    item, rival = np.empty(width, np.int16), np.empty(width, np.int16)
-    low, high, counter = (
-        np.empty(width, np.int64),
-        np.empty(width, np.int64),
-        np.empty(width, np.int64),
-    )
-    for start in range(0, len(seeds), width):
-        own = seeds[start : start + width]
-        for i in range(k):
-            waiting[i] = i
-        counter[:] = k
-        for size in range(k):
-            for s in range(len(own)):
-                low[s] = int(uniform_at(own[s], size) * (k - size))
-            for s in range(len(own)):
-                pick = np.uint64(low[s])
-                item[s], waiting[pick, s] = waiting[pick, s], waiting[k - size - 1, s]
-            low[:], high[:] = 0, size
-            for turn in range(size if linear else int(np.log2(size + 0.5)) + 1):
-                for s in range(0 if linear else len(own)):
-                    rival[s] = listed[np.uint64((low[s] + high[s]) // 2), s]
-                rivals = listed[turn] if linear else rival
-                _compare(own, item, rivals, p, linear, low, high, counter)
-            for i in range(size, -1, -1):
-                here, before = listed[i], listed[max(i - 1, 0)]
-                for s in range(len(own)):
-                    kept = before[s] if i > low[s] else here[s]
-                    rival[s] = item[s] if i == low[s] else kept
-                for s in range(len(own)):
-                    here[s] = rival[s]
-        for s in range(len(own)):
-            for i in range(k):
-                orders[start + s, i] = listed[i, s]
+    """Relative orders drawn by running the sort, one in each lane.
+
+    ``listed`` holds the ranks among the items so far, and a new item's rank among them is uniform.
+    What is left of that draw decides where its search ends.
+    """
+    orders, listed = np.empty((len(seeds), k), np.int16), lane_array(k)
+    ranks, rests, zero, one = lane_array(k), lane_array(k), splat(0.0), splat(1.0)
+    for first in range(0, len(seeds), LANES):
+        for lane in range(LANES):
+            seed = seeds[min(first + lane, len(seeds) - 1)]
+            for size in range(1, k):
+                scaled = uniform_at(seed, size) * (size + 1)
+                rank = float(np.int32(scaled))
+                ranks[np.uint64(size), lane], rests[np.uint64(size), lane] = rank, scaled - rank
+        store(listed, 0, zero)
+        for size in range(1, k):
+            item, rest, passes, place = load(ranks, size), load(rests, size), one, zero
+            for at in range(size):
+                is_worse = choose_less(load(listed, at), item, zero, one)
+                store(listed, at, load(listed, at) + is_worse)
+                passes *= splat(p) + is_worse * splat(1 - 2 * p)
+                place += choose_less(rest, passes, one, zero)
+            if not linear:
+                for lane in range(LANES):
+                    own, u = ranks[size, lane], rests[size, lane]
+                    rests[size, lane] = _bisect(listed, lane, size, own, p, u)
+                place = load(rests, size)
+            store(listed, size, item)
+            for at in range(size - 1, -1, -1):  # the item moves up to its place
+                here = load(listed, at)
+                change = choose_less(place, splat(at + 0.5), item - here, zero)
+                store(listed, at, here + change)
+                store(listed, at + 1, load(listed, at + 1) - change)
+        for lane in range(min(LANES, len(seeds) - first)):
+            for at in range(k):
+                orders[first + lane, at] = np.int32(listed[at, lane])
     return orders
 
 

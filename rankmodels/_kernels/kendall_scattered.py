@@ -20,7 +20,7 @@ def _within_block(theta: float, log_sums: Array, means: Array) -> None:
 
 
 @kernel
-def sum_over_runs(
+def _sum_over_runs(
     relative: Array, blocks: Array, starts: Array, sizes: Array, theta: Array
 ) -> tuple[Array, Array]:
     """``log Σ exp(-θ · terms)`` for each row, and the terms' means. ``theta`` is ``[row, rank]``.
@@ -92,4 +92,37 @@ def sum_over_runs(
                 for run in range(0 if is_free[block[other]] else n_runs):
                     if (other > rank) == (block[other] < starts[run]):
                         means[row, min(rank, other)] += chance[rank, run]
+    return out, means
+
+
+@kernel
+def _lay_out(pattern: Array) -> tuple[Array, Array, Array]:
+    """The pattern cut into runs, and the starts and sizes of those in a scattered group."""
+    k = len(pattern)
+    blocks, is_scattered = np.zeros(k, np.int16), np.zeros(k, np.bool_)
+    for at in range(1, k):
+        blocks[at] = blocks[at - 1] if pattern[at] == pattern[at - 1] else at
+        is_scattered[pattern[at]] |= blocks[at] != pattern[at]
+    starts, sizes, n_runs = np.empty(k, np.int64), np.zeros(k, np.int64), 0
+    for at in range(k):
+        if is_scattered[pattern[at]]:
+            if blocks[at] == at:
+                starts[n_runs], n_runs = at, n_runs + 1
+            sizes[n_runs - 1] += 1
+    return blocks, starts[:n_runs], sizes[:n_runs]
+
+
+@kernel
+def sum_scattered(relative: Array, patterns: Array, theta: Array) -> tuple[Array, Array]:
+    """`_sum_over_runs` for rows that take these patterns in turn."""
+    out, means = np.empty(len(relative)), np.empty(relative.shape)
+    step = len(relative) if len(patterns) == 1 else 1
+    for first in range(0, len(relative), max(step, 1)):
+        blocks, starts, sizes = _lay_out(patterns[first % len(patterns)])
+        own = slice(first, first + step)
+        sums, terms = _sum_over_runs(relative[own], blocks, starts, sizes, theta[own])
+        for row in range(step):
+            out[first + row] = sums[row]
+            for rank in range(relative.shape[1]):
+                means[first + row, rank] = terms[row, rank]
     return out, means

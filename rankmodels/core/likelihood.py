@@ -223,6 +223,11 @@ class Likelihood(ABC):
     def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
         """A bold change from which a higher peak may be reached."""
 
+    @property
+    def patience(self) -> int:
+        """How many times the usual number of bold moves a peak must withstand."""
+        return 1
+
     def dear_moves(self, values: Values, weights: Array) -> Iterator[Values]:
         """Changes that are worth their cost only at the best peak, the most promising first."""
         return iter(())

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from rankmodels import limits
 from rankmodels._types import Array
 
 type Group = tuple[int, ...]
@@ -13,19 +14,19 @@ def untied(k: int) -> Group:
     return tuple(range(k))
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def as_array(group: Group) -> Array:
     return np.array(group, np.int16)
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def ties(group: Group) -> tuple[Array, ...]:
     """The positions of each group that has more than one."""
     firsts = np.flatnonzero(np.bincount(as_array(group)) > 1)
     return tuple(np.flatnonzero(as_array(group) == first) for first in firsts)
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def blocks(group: Group) -> Group:
     """The pattern with each scattered group cut into its runs of adjacent positions."""
     cut = [0]
@@ -48,7 +49,7 @@ def keeping(group: Group, kept: list[Array]) -> Group:
     return tuple(finer.tolist())
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def largest_tie(group: Group) -> Group:
     return keeping(group, sorted(ties(group), key=len)[-1:])
 

@@ -37,6 +37,14 @@ def with_weight[R: RowTable](rows: R, weights: Array) -> tuple[R, Array]:
     return (rows, weights) if len(used) == len(rows) else (rows.take(used), weights[used])
 
 
+def sample_by_weight(weights: Array, n: int) -> tuple[Array, Array]:
+    """The rows of n judges who are evenly spaced in the total weight, and weights with that total."""
+    ends = np.cumsum(weights)
+    drawn = np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)
+    chosen, counts = np.unique(drawn, return_counts=True)
+    return chosen, counts * ends[-1] / n
+
+
 class JudgeData[R: RowTable](ABC):
     """Input rows that point into a table of distinct rows.
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from rankmodels import limits
 from rankmodels._kernels import counts
-from rankmodels._kernels.distinct import number_keys, pack_columns
+from rankmodels._kernels.distinct import number_dense_keys, number_keys, pack_columns
+from rankmodels._kernels.permutations import lex_index
 from rankmodels._types import Array
 
 ITEM = np.int16
@@ -159,7 +160,11 @@ class Rows:
         if not self.is_complete:
             sizes = [self.size[:, None]] if (self.size != self.size[:1]).any() else []
             table = np.hstack([self.order, self.group[:, 1:], *sizes])
-        first, inverse = distinct_rows(table, self.n_items)
+        n_orders = math.factorial(min(self.n_items, 20))
+        if self.is_complete and max(limits.RADIX_ROWS, n_orders / 128) < len(self) and n_orders < 2**31:
+            first, inverse = number_dense_keys(lex_index(table), n_orders)
+        else:
+            first, inverse = distinct_rows(table, self.n_items)
         if self.is_complete and self.attributes is None and 2 * len(first) > len(self):
             # All rows have one pattern, and fresh memory costs more than the rest of this.
             order, n = self.order.take(first, axis=0), len(first)

@@ -50,7 +50,7 @@ def _log_tables(side: int, total: int) -> float:
     return min(max(spread, 0.0), lgamma(total + 1))
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def _joining_steps(sizes: tuple[int, ...]) -> float:
     """An estimate of the tables that `log_cycle_sums` visits; 0 where a formula serves."""
     if len(sizes) < 2:

@@ -1,6 +1,7 @@
 """Kendall's distance."""
 
 import math
+from collections import Counter
 from functools import cache, lru_cache, partial
 
 import numpy as np
@@ -17,7 +18,7 @@ from rankmodels._kernels.kendall import (
     row_sums,
     sample_inversions,
 )
-from rankmodels._kernels.kendall_scattered import sum_over_runs
+from rankmodels._kernels.kendall_scattered import sum_scattered
 from rankmodels._kernels.open_sets import INVERSIONS
 from rankmodels._kernels.permutations import relative_orders
 from rankmodels._types import Array
@@ -45,23 +46,17 @@ def draw_inversions(odds: Array, n: int, rng: np.random.Generator) -> Array:
     return draw_with(sample_inversions, n, rng, 2 * k + 0.1 * k * k, cdf)
 
 
-@lru_cache(4096)
-def _runs(group: Group) -> tuple[Array, Array]:
-    """The starts and sizes of the runs of positions that a scattered group fills."""
-    labels, blocks = groups.as_array(group), groups.as_array(groups.blocks(group))
-    return np.unique(blocks[np.isin(labels, labels[labels != blocks])], return_counts=True)
+@lru_cache(limits.CACHED_PATTERNS)
+def _run_sizes(group: Group) -> list[int]:
+    """Of the runs of positions that a scattered group fills."""
+    blocks = groups.blocks(group)
+    scattered = {label for label, block in zip(group, blocks, strict=True) if label != block}
+    pairs = zip(group, blocks, strict=True)
+    return [*Counter(block for label, block in pairs if label in scattered).values()]
 
 
-@lru_cache(4096)
 def _n_states(group: Group) -> int:
-    return math.prod((_runs(group)[1] + 1).tolist())
-
-
-def sum_scattered(relative: Array, group: Group, theta: Array) -> tuple[Array, Array]:
-    """``log Σ exp(-θ · terms)`` over a pattern with a scattered group, and the terms' means."""
-    blocks = groups.as_array(groups.blocks(group))
-    theta = np.broadcast_to(theta, relative.shape)
-    return sum_over_runs(relative, blocks, *_runs(group), theta.copy())
+    return math.prod(size + 1 for size in _run_sizes(group))
 
 
 class Kendall(Distance):
@@ -90,9 +85,13 @@ class Kendall(Distance):
     def refine(self, group: Group) -> Group:
         return group if _n_states(group) <= limits.KENDALL_STATES else groups.blocks(group)
 
+    def log_block_sums(self, relative: Array, patterns: Array, thetas: Array) -> Array:
+        each = (np.full(relative.shape, theta) for theta in thetas)
+        return np.column_stack([sum_scattered(relative, patterns, theta)[0] for theta in each])
+
     def log_sum(self, relative: Array, group: Group, thetas: Array) -> Array:
         if groups.blocks(group) != group:
-            return np.column_stack([sum_scattered(relative, group, theta)[0] for theta in thetas])
+            return super().log_sum(relative, group, thetas)
         between = inversions_between(relative, groups.as_array(group)[None])
         total = np.multiply.outer(-thetas, between).T
         for positions in groups.ties(group):
@@ -103,10 +102,21 @@ class Kendall(Distance):
         k = rows.size * 1.0
         by_words = 2 + rows.n_items**2 / 150
         each = np.minimum(by_words, 6 * k + 0.05 * k * k * (k >= 64))
-        return np.where(rows.scattered, np.inf, each)
+        return np.where(rows.scattered, self.scattered_cost_ns(rows), each)
+
+    def scattered_cost_ns(self, rows: Rows) -> Array:
+        """`pooled_cost_ns` of the rows with unknown positions, which pays for rare patterns."""
+        costs = np.full(len(rows), np.inf)
+        for group, members, _ in rows.patterns if rows.scattered.any() else ():
+            is_rare = len(members) < limits.POOLED_PATTERN_ROWS
+            if is_rare and rows.scattered[members[0]] and self.refine(group) == group:
+                costs[members] = self.formula_cost_ns(group)
+        return costs
 
     def pooled_batch(self, pool: Pool) -> Batch:
-        members, order, patterns, m, cost_ns = pool
+        members, order, patterns, m, cost_ns, is_scattered = pool
+        if is_scattered:
+            return super().pooled_batch(pool)
         k = order.shape[1]
         shown = patterns[:1] if (patterns == patterns[0]).all() else patterns
         depths = np.sort(np.arange(k, dtype=np.int16) - shown, axis=1)
@@ -130,7 +140,7 @@ class Kendall(Distance):
     def formula_cost_ns(self, group: Group) -> float:
         k = len(group)
         if groups.blocks(group) != group:
-            return 20.0 * len(_runs(group)[0]) * (_n_states(group) + k * k / 10)
+            return 20.0 * len(_run_sizes(group)) * (_n_states(group) + k * k / 10)
         return 2.0 * k if k < 64 else 2.0 * k + 0.1 * sum(group)
 
     def rank_marginals(self, k: int, theta: float) -> Array:

@@ -11,6 +11,7 @@ from rankmodels._types import Array
 from rankmodels.core.center_problem import ModelProblem
 from rankmodels.core.likelihood import Likelihood, Move
 from rankmodels.core.parameters import Values
+from rankmodels.data.judges import sample_by_weight
 from rankmodels.data.rows import Rows
 from rankmodels.families.center_scores import score_on_grid
 from rankmodels.families.centered_rows import CenteredRows
@@ -103,6 +104,22 @@ class FamilyProblem(ModelProblem):
 
     def can_list(self) -> bool:
         return len(self.center) <= limits.TABLE_ITEMS and not self.is_simulated
+
+    def contenders(self) -> Array | None:
+        """A race, on ever more rows. Two centres' difference varies at most twice as much as either."""
+        everyone = all_orders(len(self.center))
+        centers, n, total = everyone, limits.RACED_ROWS, self.weights.sum()
+        while len(self.rows) > 3 * n and len(centers) * len(self.rows) > limits.RACED_LOOKUPS:
+            chosen, weights = sample_by_weight(self.weights, n)
+            rows = self.rows.take(chosen)
+            scores = score_on_grid(self.family, rows, weights, centers, np.full(LANES, self.t))[:, 0]
+            leader = centers[scores.argmax(), None]
+            gains = CenteredRows(self.family, rows).log_probs(leader, np.array([self.t]))[0, 0]
+            # As if one more judge had erred, since a sample may have none who did.
+            variance = np.cov(gains - rows.log_uniform, aweights=weights, ddof=0) + self.t**2 / n
+            error = 2 * total * np.sqrt(variance / n)
+            centers, n = centers[scores >= scores.max() - limits.RACE_MARGIN * error], 8 * n
+        return None if len(centers) == len(everyone) else centers
 
     def best_of(self, centers: Array) -> Optimum:
         if not self.t_is_free or self.is_simulated:

@@ -12,6 +12,7 @@ from rankmodels._kernels.lanes import LANES
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels._threads import map_each
 from rankmodels._types import Array
+from rankmodels.data.judges import sample_by_weight
 from rankmodels.data.rows import Rows
 from rankmodels.families.center_scores import (
     CenterMatrices,
@@ -109,11 +110,8 @@ class CenteredRows:
             return None
         if len(weights) <= limits.ROUGH_ROWS or n_particles > limits.ROUGH_PARTICLES:
             return CenteredRows(rough, self.rows), weights
-        # Systematic sampling by weight.
-        ends, n = np.cumsum(weights), limits.ROUGH_ROWS
-        drawn = np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n)
-        chosen, counts = np.unique(drawn, return_counts=True)
-        return CenteredRows(rough, self.rows.take(chosen)), counts * ends[-1] / n
+        chosen, sampled = sample_by_weight(weights, limits.ROUGH_ROWS)
+        return CenteredRows(rough, self.rows.take(chosen)), sampled
 
     @cached_property
     def scale(self) -> float:

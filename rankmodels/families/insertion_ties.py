@@ -23,7 +23,7 @@ def _count_states(sizes: list[int]) -> int:
     return math.prod(size * 2 ** (size - 1) + 1 for size in sizes)
 
 
-@lru_cache(16384)
+@lru_cache(limits.CACHED_PATTERNS)
 def n_states(group: Group) -> int:
     """The size of the recursion's table for a row of blocks."""
     return _count_states(_sizes(group))
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     n_doubles: int
 
 
-@lru_cache(16384)
+@lru_cache(limits.CACHED_PATTERNS)
 def best_layout(group: Group, n_jobs: int) -> Layout:
     """For so many pairs of a row and a p. The costs were fitted to times at 9 to 15 items."""
     sizes, k, layouts = _sizes(group), len(group), []

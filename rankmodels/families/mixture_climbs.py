@@ -108,6 +108,9 @@ class ClimbingMixture(MixtureLikelihood):
 
     @property
     def climb_ns(self) -> float:
+        if self._compiled is not None:
+            cells = len(self.rows) * self.rows.n_items**2 * len(self.parts)
+            return min(super().climb_ns, limits.COMPILED_CELL_NS * cells + 20 * limits.PASS_NS)
         if not self._stacks:
             return super().climb_ns
         each_ns = sum(cast(Stack, model.stack).cost_ns for model in self._stacks)

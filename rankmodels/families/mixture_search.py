@@ -38,9 +38,17 @@ class SearchedMixture(ClimbingMixture):
         k = len(self.parts)
         if k == 1 or not any(part.parameters.free for part in self.parts):
             return max(part.n_starts for part in self.parts)
+        return (2 if self._repays_more else 1) * limits.mixture_starts(k, self.n_plain_models / k)
+
+    @property
+    def patience(self) -> int:
+        return limits.RUGGED_PATIENCE if self._repays_more else 1
+
+    @cached_property
+    def _repays_more(self) -> bool:
+        """Whether there are many peaks, and climbs to them are cheap."""
         are_rugged = any(model.has_many_peaks for model in self._stacks)
-        factor = 2 if are_rugged and self.climb_ns < limits.CHEAP_CLIMB_NS else 1
-        return factor * limits.mixture_starts(k, self.n_plain_models / k)
+        return are_rugged and self.climb_ns < limits.CHEAP_CLIMB_NS
 
     def restart(self, weights: Array, number: int, rng: np.random.Generator) -> Values:
         weights = self.panel.judge_weights(weights)

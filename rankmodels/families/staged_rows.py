@@ -14,7 +14,7 @@ from rankmodels.data.groups import Group
 from rankmodels.data.rows import Pattern, Rows
 from rankmodels.distances import _cayley, cayley, kendall
 from rankmodels.families.centered_rows import CenteredRows
-from rankmodels.families.stages import Stages
+from rankmodels.families.stages import KendallStages, Stages
 from rankmodels.orders import completions
 from rankmodels.orders.batches import Pool, pools
 from rankmodels.orders.completions import Completions, Estimate, Sums
@@ -67,7 +67,8 @@ class StagedRows:
     def about(self, ranks: Array, theta: Array) -> tuple[Estimate, Array]:
         """For the rows about each centre in turn: the estimate, and the gradient in each place's θ."""
         n, m, pieces = len(self.rows), len(theta), []
-        scores = np.zeros((len(ranks) * n, m))
+        is_whole = len(self._batches) == 1 and self.has_all_items
+        scores = np.zeros((0 if is_whole else len(ranks) * n, m))
         for members, order, sum_terms, _ in self._batches:
             k = order.shape[1]
             places = np.arange(m)[None] if k == m else np.sort(ranks[:, order]).reshape(-1, k)
@@ -77,7 +78,7 @@ class StagedRows:
             log_p = log_sums.reshape(len(terms), -1) - log_normalizer[:, None]
             log_p[log_p < -ENDLESS / 2] = -np.inf
             estimate, own = Estimate.of_replicates(log_p), np.subtract(means, terms, out=terms)
-            if len(members) == n and k == m:
+            if is_whole:
                 return estimate, own
             index = np.add.outer(n * np.arange(len(ranks)), members).ravel()
             pieces.append((index, estimate))
@@ -93,11 +94,15 @@ class StagedRows:
         costs_ns += (rows.size < rows.n_items) * (
             20.0 * rows.size + rows.n_items
         )  # own normalisers
-        pooled, patterns = pools(rows, np.where(self.stages.can_pool(rows), costs_ns, np.inf))
+        is_kendall = isinstance(self.stages, KendallStages)
+        otherwise = kendall.scattered_cost_ns(rows) if is_kendall else np.inf
+        pooled, patterns = pools(rows, np.where(self.stages.can_pool(rows), costs_ns, otherwise))
         return [*map(self._of_pool, pooled), *map(self._of_pattern, patterns)]
 
     def _of_pool(self, pool: Pool) -> _Batch:
         def sum_terms(relative: Array, places: Array, theta: Array) -> tuple[Array, Array]:
+            if pool.is_scattered and isinstance(self.stages, KendallStages):
+                return self.stages.sum_over_runs(relative, pool.patterns, places, theta)
             return self.stages.sum_over_ties(relative, pool.patterns, places, theta)
 
         return _Batch(pool.members, pool.order, sum_terms, pool.cost_ns)

@@ -14,6 +14,7 @@ from rankmodels import limits
 from rankmodels._kernels import stage_laws
 from rankmodels._kernels.cayley import open_paths, transpositions_by_rank
 from rankmodels._kernels.kendall import column_sums, inversion_ranges, inversions_by_rank
+from rankmodels._kernels.kendall_scattered import sum_scattered
 from rankmodels._kernels.permutations import invert, relative_orders
 from rankmodels._threads import map_rows
 from rankmodels._types import Array
@@ -120,6 +121,7 @@ def fit_geometric(n: Array, means: Array) -> Array:
     return stage_laws.fit_geometric(n, means, LARGE).reshape(shape)
 
 
+@cache
 def _later(k: int) -> Array:
     return np.arange(k - 1.0, -1, -1)
 
@@ -193,8 +195,15 @@ class KendallStages(IndependentStages):
         self, relative: Array, group: Group, places: Array, theta: Array
     ) -> tuple[Array, Array]:
         if groups.blocks(group) != group:
-            return _kendall.sum_scattered(relative, group, theta[places])
+            return self.sum_over_runs(relative, groups.as_array(group)[None], places, theta)
         return super().log_sum(relative, group, places, theta)
+
+    def sum_over_runs(
+        self, relative: Array, patterns: Array, places: Array, theta: Array
+    ) -> tuple[Array, Array]:
+        """`sum_over_ties` for rows with unknown positions."""
+        by_rank = np.broadcast_to(theta[places], relative.shape).copy()
+        return sum_scattered(relative, patterns, by_rank)
 
     def mean_terms(self, rows: Rows, weights: Array) -> tuple[Callable[[Array], Array], float]:
         shares = rows.pair_counts(weights) / weights.sum()

@@ -21,6 +21,7 @@ class Pool(NamedTuple):
     patterns: Array
     n_items: int
     cost_ns: float
+    is_scattered: bool
 
 
 class Batch(NamedTuple):
@@ -38,15 +39,19 @@ class Batch(NamedTuple):
 
 
 def pools(rows: Rows, costs_ns: Array) -> tuple[list[Pool], list[Pattern]]:
-    """The rows whose cost is finite in a pool for each size, and the rest by pattern."""
+    """The rows whose cost is finite in pools by size, and the rest by pattern.
+
+    Rows with unknown positions have pools of their own.
+    """
     is_pooled, pooled = np.isfinite(costs_ns), []
     if not is_pooled.any():
         return [], rows.patterns
-    for k in np.flatnonzero(np.bincount(rows.size[is_pooled])):
-        members = np.flatnonzero(is_pooled & (rows.size == k))
+    kinds = 2 * rows.size.astype(int) + rows.scattered
+    for kind in np.flatnonzero(np.bincount(kinds[is_pooled])).tolist():
+        members, k = np.flatnonzero(is_pooled & (kinds == kind)), kind // 2
         order, patterns = (np.ascontiguousarray(a.take(members, 0)[:, :k]) for a in rows.filled)
         cost_ns = costs_ns[members].sum() + limits.BATCH_CALL_NS
-        pooled.append(Pool(members, order, patterns, rows.n_items, cost_ns))
+        pooled.append(Pool(members, order, patterns, rows.n_items, cost_ns, bool(kind % 2)))
     others = np.flatnonzero(~is_pooled)
     rest = rows.take(others).patterns if len(others) else []
     return pooled, [each._replace(members=others[each.members]) for each in rest]

@@ -102,7 +102,7 @@ def _orders_within(group: Group) -> int:
     return math.prod(math.factorial(len(tie)) for tie in groups.ties(group))
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def count(group: Group, finer: Group) -> int:
     """In how many ways the items of ``group``'s ties can be dealt to ``finer``'s."""
     return _orders_within(group) // _orders_within(finer)
@@ -147,7 +147,7 @@ def plan(
     return _drawn(group, finer, draws, guide)
 
 
-@lru_cache(4096)
+@lru_cache(limits.CACHED_PATTERNS)
 def lone_position(group: Group) -> int | None:
     """The one position whose item a pattern names, if all the others form one group."""
     ties = groups.ties(group)

@@ -32,6 +32,8 @@ def best_centers(problem: CenterProblem, search: Search) -> Optimum:
         reached, _ = landscape.climb(center, landscape.evaluate(center[None])[0], width, steps)
         return Optimum(reached[:1], False)
     if problem.can_list():
+        if search.effort == "refit" and (contenders := problem.contenders()) is not None:
+            return problem.best_of(contenders)._replace(proved=False)
         return problem.best_of(all_orders(len(center)))
     if problem.is_simulated:
         return Optimum(through_noise(problem)[None], False)

@@ -118,6 +118,10 @@ class CenterProblem(ABC):
         """Whether a search can afford `best_of` all centres."""
         return False
 
+    def contenders(self) -> Array | None:
+        """Where `best_of` all centres is dear, those that a sample of the rows cannot rule out."""
+        return None
+
     def best_of(self, centers: Array) -> Optimum:
         """Proved, if the other parameters could not make another of these centres better."""
         return Optimum(centers[highest(self.score(centers))], True)
