@@ -20,7 +20,7 @@ from cases import judges, within
 
 import rankmodels as rm
 
-PATIENCE = 120
+PATIENCE = 180
 CAYLEY = rm.Mallows(distance="cayley")
 FIVE = [rm.ISR(), rm.Mallows(), CAYLEY, rm.PlackettLuce(), rm.Uniform()]
 

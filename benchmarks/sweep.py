@@ -20,6 +20,8 @@ import rankmodels as rm
 from rankmodels.cli import MODELS
 
 PATIENCE = 10
+# Where a fit takes fewer items than the model does.
+FITTED_ITEMS = {"isr-binary": 50, "plackett-luce": rm.limits.LUCE_RANKED_ITEMS}
 
 
 def steps(model: rm.RankDistribution, data: rm.Rankings) -> Iterator[str]:
@@ -46,7 +48,7 @@ def cell(model: rm.RankDistribution, data: rm.Rankings) -> str:
 
 def compile_for(model: rm.RankDistribution) -> None:
     """Once here, since each cell's process would do it again."""
-    for data in [*(judges(9, 40, kind) for kind in KINDS), judges(22, 6)]:
+    for data in [*(judges(9, 40, kind) for kind in KINDS), judges(14, 200), judges(22, 6)]:
         list(islice(steps(model, data), 2))
 
 
@@ -55,7 +57,7 @@ def at_limits(names: list[str]) -> None:
     for name in names:
         model = MODELS[name]
         compile_for(model)
-        m = rm.limits.LUCE_RANKED_ITEMS if name == "plackett-luce" else model.max_items
+        m = FITTED_ITEMS.get(name, model.max_items)
         fit = partial(islice, steps(model, judges(m, 50)), 1)
         seconds, outcome, peak = each_within(6 * PATIENCE, fit)[0]
         print(f"| {model.name} | {m:,} | {shown(seconds, outcome)} | {peak:,.0f} |", flush=True)

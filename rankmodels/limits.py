@@ -46,6 +46,7 @@ CAYLEY_STEPS, CAYLEY_TIED_ITEMS = 2e6, 160
 ULAM_TAIL_ITEMS = 18
 SPEARMAN_TIE_ITEMS = 16
 LUCE_GROUPED_ITEMS = 15
+BENTER_TIE_ITEMS = 16
 # One table of all top-k lists serves every row, and may take half a second.
 TOP_ENTRIES = 2e7
 # Normalisers, marginals and divergences are exact while that takes seconds.

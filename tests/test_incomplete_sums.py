@@ -4,12 +4,14 @@ import math
 from itertools import permutations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
 import rankmodels as rm
 from benchmarks.simulated import first_choices
+from rankmodels._kernels.insertion_ties import tied_sums
 from rankmodels._kernels.luce_scattered import simulate_races, sum_over_subsets
 from rankmodels.data import groups
 from rankmodels.distances import _cayley
@@ -107,3 +109,74 @@ def test_plackett_luce_fits_rows_too_open_to_list(method):
     result = rm.fit(rm.PlackettLuce(), data, method=method)
     assert result.exact and result.llf > truth.logpmf(data).sum()
     assert np.abs(result.likelihood.gradient(result.values).given(result.weights)).max() < 0.01
+
+
+def rows_in_blocks(sizes, n):
+    """Random rows with ties of these sizes: their orders, their pattern, and the data."""
+    group = tuple(np.repeat(np.cumsum([0, *sizes[:-1]]), sizes).tolist())
+    orders = shuffled(n, len(group))
+    ranks = np.array(group)[orders.argsort(axis=1)] + 1
+    return orders, group, rm.Rankings.from_ranks(pd.DataFrame(ranks))
+
+
+def summed_by_hand(model, orders, group):
+    each = (rm.Rankings.from_orderings(completed(row, group).tolist()) for row in orders)
+    return [logsumexp(model.logpmf(rows)) for rows in each]
+
+
+@pytest.mark.parametrize("sizes", [(2, 3, 2, 2), (1, 1, 3, 1, 3), (4, 1, 4), (1, 2, 1, 3, 2)])
+def test_isr_ties_are_the_same_in_every_layout_of_the_lanes(sizes):
+    orders, group, _ = rows_in_blocks(sizes, 3)
+    ps, starts = np.array([0.5, 0.8, 1 - 1e-9]), np.cumsum([0, *sizes])
+    expected = np.array([summed_by_hand(rm.ISR(range(9), p), orders, group) for p in ps]).T
+    for n_leading in range(min(len(sizes), 4)):
+        arguments = groups.as_array(group), starts, n_leading, ps, 1 - ps, np.empty(10**5)
+        sums = tied_sums(orders, *arguments)[: expected.size].reshape(expected.shape)
+        assert_allclose(np.log(sums / math.factorial(9)), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("spread", [1.0, 40.0])
+@pytest.mark.parametrize("sizes", [(2, 3, 4), (1, 6, 1, 1), (3, 1, 2, 3)])
+def test_benter_sums_its_ties(sizes, spread):
+    orders, group, data = rows_in_blocks(sizes, 4)
+    worth = dict(enumerate(np.exp(spread * np.sin(np.arange(9)))))
+    model = rm.Benter(worth, [1, 0.2, 0.9, 0, 1, 0.5, 0.1, 1])
+    assert_allclose(model.logpmf(data), summed_by_hand(model, orders, group), rtol=1e-11)
+
+
+def test_benter_has_the_gradient_of_long_ties():
+    data = rows_in_blocks((1, 9, 2, 5, 3), 6)[2]
+    likelihood, _ = naive.likelihood(rm.Benter(), data)
+    values = softmax(np.sin(np.arange(20))), 0.9 ** np.arange(19)
+    assert likelihood.log_prob(values).errors is None
+    expected = likelihood.scores_by_differences(values)[1]
+    assert_allclose(likelihood.row_scores(values)[1], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("sizes", [(1, 8), (1, 1, 7), (2, 6, 1), (5, 4), (6, 1, 2)])
+def test_maxdiff_needs_no_sum_over_the_middle_of_a_tie(sizes):
+    orders, group, data = rows_in_blocks(sizes, 2)
+    model = rm.MaxDiff(dict(enumerate(np.exp(np.sin(np.arange(9))))))
+    assert_allclose(model.logpmf(data), summed_by_hand(model, orders, group), rtol=1e-11)
+
+
+def test_maxdiff_is_exact_for_first_choices():
+    chances = rm.MaxDiff(dict(enumerate(range(1, 41)))).pmf(first_choices(40))
+    assert chances.attrs["exact"] and chances.sum() == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [rm.Mallows(range(10), 0.4), rm.GeneralizedMallows(range(10), np.linspace(1, 0.1, 9))],
+    ids=naive.name,
+)
+def test_kendall_pools_rows_that_hide_different_positions(model):
+    ranks = pd.DataFrame(shuffled(12, 10) + 1.0)
+    is_hidden = np.random.default_rng(0).random((12, 10)).argsort(axis=1) < 4
+    data = rm.Rankings.from_ranks(ranks.mask(is_hidden), missing="unknown")
+    expected = []
+    for order, hidden in zip(ranks.to_numpy().argsort(axis=1), is_hidden, strict=True):
+        free = np.flatnonzero(hidden[order])
+        group = tuple(int(free[0]) if at in free else at for at in range(10))
+        expected += summed_by_hand(model, [order], group)
+    assert_allclose(model.logpmf(data), expected, rtol=1e-11)

@@ -289,3 +289,32 @@ def test_many_rows_are_redrawn_as_a_multinomial():
     assert light.mean() == pytest.approx(2000, abs=4)
     assert light.var() == pytest.approx(12_000 * 5 / 36, rel=0.12)
     assert draws[:, 1::2].var() == pytest.approx(5, rel=0.01)
+
+
+@pytest.mark.parametrize("theta", [0.0, 0.05, 0.6])
+@pytest.mark.parametrize("distance", ["cayley", "ulam"])
+def test_a_raced_resample_finds_the_proved_centre(distance, theta, monkeypatch):
+    blocs = [rm.Mallows(center, theta, distance) for center in (range(7), [3, 6, 0, 5, 1, 4, 2])]
+    result = rm.fit(
+        rm.Mallows(distance=distance), rm.Mixture(blocs, proportions=[0.5] * 2).sample(8000, 1)
+    )
+    monkeypatch.setattr(rm.limits, "RACED_LOOKUPS", 0)
+    raced = result.bootstrap(8, rng=2)
+    monkeypatch.setattr(rm.limits, "RACED_LOOKUPS", np.inf)
+    assert np.allclose(raced.samples, result.bootstrap(8, rng=2).samples, rtol=1e-6)
+
+
+def test_a_race_rules_out_most_centres_of_clear_data(monkeypatch):
+    monkeypatch.setattr(rm.limits, "RACED_LOOKUPS", 0)
+    result = rm.fit(rm.ISR(), rm.ISR(range(7), 0.8).sample(8000, 1))
+    contenders = result.likelihood.center_problem(result.values, result.weights).contenders()
+    assert len(contenders) < 5040 / 4 and list(range(7)) in contenders.tolist()
+
+
+def test_a_dear_likelihood_has_the_same_interval_from_its_spline(monkeypatch):
+    data = rm.ISR(range(10), 0.8).sample(100, 1).truncate(6)
+    expected, result = rm.fit(rm.ISR(), data).conf_int(), rm.fit(rm.ISR(), data)
+    result.bic  # noqa: B018
+    monkeypatch.setattr(rm.limits, "DEAR_PASS_NS", 0)
+    difference = np.abs(result.conf_int() - expected).to_numpy().max()
+    assert 0 < difference < 2e-3 * result.bse.iloc[0]

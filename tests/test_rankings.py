@@ -326,3 +326,11 @@ def test_renaming_items():
     for names in ({"a": "b"}, {"typo": "b"}):
         with pytest.raises(ValueError, match=r"'b'|typo"):
             data.rename_items(names)
+
+
+@pytest.mark.parametrize("m", [3, 8, 9])
+def test_many_complete_rows_merge_in_order(m):
+    orders = np.random.default_rng(m).permuted(np.tile(np.arange(m), (6000, 1)), axis=1)
+    rows, inverse = rm.data.rows.Rows.complete(orders).distinct()
+    expected, places = np.unique(orders, axis=0, return_inverse=True)
+    assert (rows.order == expected).all() and (inverse == places).all()

@@ -54,7 +54,10 @@ def number_keys(keys: Array, key_bits: int, row_bits: int) -> Array:
 @kernel
 def number_dense_keys(keys: Array, n_possible: int) -> tuple[Array, Array]:
     """The first row of each distinct key, and each key's place, from a bit for each possible one."""
-    is_seen, n_below = np.zeros(n_possible // 64 + 1, np.int64), np.empty(n_possible // 64 + 1, np.int32)
+    is_seen, n_below = (
+        np.zeros(n_possible // 64 + 1, np.int64),
+        np.empty(n_possible // 64 + 1, np.int32),
+    )
     for key in keys:
         is_seen[np.uint64(key >> 6)] |= 1 << (key & 63)
     count = 0

@@ -144,7 +144,9 @@ def _walk(
                         add_to(sums, leads + chunk, arrived * stop)
                     continue
                 early, late = _halves(low, high, k, mine ^ (1 << head), j, _STOPS)
-                stays = (early + (splat(1.0) - early) * late) * load(judged, following * (k + 1) + j)
+                stays = (early + (splat(1.0) - early) * late) * load(
+                    judged, following * (k + 1) + j
+                )
                 stays += load(judged, j * (k + 1) + following)
                 stays *= passes * load(judged, head * (k + 1) + j)
                 stop = passes * load(judged, j * (k + 1) + head)

@@ -161,7 +161,11 @@ class Rows:
             sizes = [self.size[:, None]] if (self.size != self.size[:1]).any() else []
             table = np.hstack([self.order, self.group[:, 1:], *sizes])
         n_orders = math.factorial(min(self.n_items, 20))
-        if self.is_complete and max(limits.RADIX_ROWS, n_orders / 128) < len(self) and n_orders < 2**31:
+        if (
+            self.is_complete
+            and max(limits.RADIX_ROWS, n_orders / 128) < len(self)
+            and n_orders < 2**31
+        ):
             first, inverse = number_dense_keys(lex_index(table), n_orders)
         else:
             first, inverse = distinct_rows(table, self.n_items)

@@ -112,7 +112,9 @@ class FamilyProblem(ModelProblem):
         while len(self.rows) > 3 * n and len(centers) * len(self.rows) > limits.RACED_LOOKUPS:
             chosen, weights = sample_by_weight(self.weights, n)
             rows = self.rows.take(chosen)
-            scores = score_on_grid(self.family, rows, weights, centers, np.full(LANES, self.t))[:, 0]
+            scores = score_on_grid(self.family, rows, weights, centers, np.full(LANES, self.t))[
+                :, 0
+            ]
             leader = centers[scores.argmax(), None]
             gains = CenteredRows(self.family, rows).log_probs(leader, np.array([self.t]))[0, 0]
             # As if one more judge had erred, since a sample may have none who did.

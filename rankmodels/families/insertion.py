@@ -289,7 +289,13 @@ class Insertion(SortFamily):
 
     def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
         drawn = draw_with(
-            insertion_laws.sample_insertion, n, rng, 4 * k + 0.3 * k * k, k, 1 / (1 + np.exp(-t)), self.linear
+            insertion_laws.sample_insertion,
+            n,
+            rng,
+            4 * k + 0.3 * k * k,
+            k,
+            1 / (1 + np.exp(-t)),
+            self.linear,
         )
         return self._forward_in(drawn, groups.untied(k), k)[0]
 

@@ -46,8 +46,12 @@ class Stackable(PlainLikelihood):
     def refine(self, group: Group) -> Group:
         return tail_only(group)
 
+    def stacked_pattern(self, group: Group) -> Group:
+        """`refine` for the stacked kernel."""
+        return self.refine(group)
+
     def n_choices(self, group: Group) -> int:
-        """How many choices give a row in a pattern that `refine` leaves as it is."""
+        """How many choices give a row in a pattern that `stacked_pattern` leaves as it is."""
         return group[-1]
 
     @abstractmethod
@@ -63,7 +67,7 @@ class Stackable(PlainLikelihood):
         if rows.size.sum() > most_cells:
             return None
         for group, index, _ in rows.patterns:
-            finer[group] = self.refine(group)
+            finer[group] = self.stacked_pattern(group)
             count = completions.count(group, finer[group])
             if (n_cells := n_cells + count * len(index) * len(group)) > most_cells:
                 return None

@@ -17,6 +17,7 @@ from rankmodels.core.distribution import RankDistribution
 from rankmodels.core.domains import Domain, Real, Reported, Worths, checked_number
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
+from rankmodels.data import groups
 from rankmodels.data.groups import Group
 from rankmodels.errors import FitError
 from rankmodels.families.stacks import Stackable
@@ -58,7 +59,18 @@ class _Likelihood(Stackable):
     special_case = PlackettLuce()
 
     def formula_cost_ns(self, group: Group) -> float:
-        return (20.0 + 1.5 * len(group)) * group[-1]
+        sizes = [len(tie) for tie in groups.ties(group) if tie[-1] < len(group) - 1]
+        return (20.0 + 1.5 * len(group)) * group[-1] + sum(2.0 * size * 2**size for size in sizes)
+
+    def refine(self, group: Group) -> Group:
+        """Each run of positions that is not too long. A tail costs nothing."""
+        blocks, last = groups.blocks(group), len(group) - 1
+        ties = groups.ties(blocks)
+        kept = [tie for tie in ties if len(tie) <= limits.BENTER_TIE_ITEMS or tie[-1] == last]
+        return groups.keeping(blocks, kept)
+
+    def stacked_pattern(self, group: Group) -> Group:
+        return groups.tail_only(group)
 
     def stacked_kernel(self) -> tuple[Callable[..., None], float]:
         return benter_choices, 2.0 + 0.7 * float(self.rows.length.mean())
@@ -86,11 +98,12 @@ class _Likelihood(Stackable):
         return bounds
 
     def formula(self, orders: Array, group: Group, values: Values) -> Array:
-        return benter_terms(orders, group[-1], np.log(values[0]), values[1], False)[0]
+        return benter_terms(orders, groups.as_array(group), np.log(values[0]), values[1], False)[0]
 
     def formula_scores(self, orders: Array, group: Group, values: Values) -> tuple[Array, ...]:
         worth, damping = values
-        log_p, by_worth, by_damping = benter_terms(orders, group[-1], np.log(worth), damping, True)
+        blocks = groups.as_array(group)
+        log_p, by_worth, by_damping = benter_terms(orders, blocks, np.log(worth), damping, True)
         return log_p, by_worth[:, 1:], by_damping[:, 1 : max(len(worth) - 1, 1)]
 
     def steps(self, values: Values) -> Steps:

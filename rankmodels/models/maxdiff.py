@@ -15,7 +15,7 @@ from rankmodels.core.domains import Domain, Worths
 from rankmodels.core.likelihood import Pass
 from rankmodels.core.parameters import Values
 from rankmodels.core.plain import PlainLikelihood
-from rankmodels.data.groups import Group, keeping, ties
+from rankmodels.data.groups import Group, blocks, keeping, ties
 from rankmodels.errors import FitError
 from rankmodels.families.stacks import Stackable
 from rankmodels.models.plackett_luce import PlackettLuce
@@ -33,11 +33,10 @@ class _Likelihood(Stackable):
         return all(self.refine(group) == group for group, _, _ in self.rows.patterns)
 
     def refine(self, group: Group) -> Group:
-        """A tie that fills the middle is what the picks around it leave, and needs no sum."""
-        middles = [
-            tie for tie in ties(group) if len(tie) == len(group) - 2 * tie[0] == np.ptp(tie) + 1
-        ]
-        return keeping(group, middles)
+        """As much of a tie as fills the middle is what the picks around it leave, and needs no sum."""
+        k, runs = len(group), blocks(group)
+        first = next((at for at in range(k // 2) if runs[at] == runs[k - 1 - at]), None)
+        return keeping(group, [] if first is None else [np.arange(first, k - first)])
 
     def n_choices(self, group: Group) -> int:
         return _n_picks(group)

@@ -165,7 +165,7 @@ def nudge(center: Array, rng: np.random.Generator) -> Array:
 
 
 def local_search(landscape: Landscape, starts: Array) -> Optimum:
-    """Climb from the best start, and then from the others and from shaken optima while cheap."""
+    """Climb from the best start, and then from the others and from ever more shaken optima while cheap."""
     m = starts.shape[1]
     starts = starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])]
     values = landscape.evaluate(starts)
@@ -181,7 +181,7 @@ def local_search(landscape: Landscape, starts: Array) -> Optimum:
         and returns < limits.RETURNS
         and landscape.spent_ns + 2 * m * landscape.cost_ns < limit
     ):
-        center = waiting.pop(0) if waiting else _shake(best[0], rng)
+        center = waiting.pop(0) if waiting else _shake(best[0], 5 + failures, rng)
         found, value = landscape.climb(
             center, landscape.evaluate(center[None])[0], 4 * m, count(), best[0]
         )
@@ -193,8 +193,8 @@ def local_search(landscape: Landscape, starts: Array) -> Optimum:
     return Optimum(best, False)
 
 
-def _shake(center: Array, rng: np.random.Generator) -> Array:
-    for _ in range(rng.integers(2, 6)):
+def _shake(center: Array, most_moves: int, rng: np.random.Generator) -> Array:
+    for _ in range(rng.integers(2, most_moves + 1)):
         ends = rng.integers(len(center), size=(2, 1))
         center = apply_moves(center, rng.integers(2, size=1), *ends)[0]
     return center
