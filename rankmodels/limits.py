@@ -42,6 +42,8 @@ MAX_STATES = 2**20
 ROW_NS = 5e6
 KENDALL_STATES = 2**15
 QUICKSORT_STATES = 2**16
+# Its ties: longer rows would underflow, and the table of a longer tie's parts would not fit the cache.
+QUICKSORT_TIED_ITEMS, QUICKSORT_TIE = 60, 10
 CAYLEY_STEPS, CAYLEY_TIED_ITEMS = 2e6, 160
 ULAM_TAIL_ITEMS = 18
 SPEARMAN_TIE_ITEMS = 16
@@ -235,7 +237,7 @@ SECANT_SPELL, SPELLS_AHEAD = 5, 30
 SMOOTH_SLACK, POLISHING_STEPS = 1e-7, 3
 # Few judges are annealed with their centres: steps for each pair of clusters, and the heats between
 # which good partitions were seen to form.
-PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 25_000, (1.0, 0.6)
+PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 80_000, (1.1, 0.55)
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3

@@ -1,7 +1,7 @@
 """The recursions for incomplete rows, against sums over the rows' completions."""
 
 import math
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 import pandas as pd
@@ -180,3 +180,23 @@ def test_kendall_pools_rows_that_hide_different_positions(model):
         group = tuple(int(free[0]) if at in free else at for at in range(10))
         expected += summed_by_hand(model, [order], group)
     assert_allclose(model.logpmf(data), expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("sizes", [(4, 5), (2, 3, 2, 2), (1, 1, 3, 1, 3), (4, 1, 4), (3, 5, 1)])
+def test_quicksort_sums_its_ties(sizes):
+    orders, group, _ = rows_in_blocks(sizes, 3)
+    family, ts = naive.family_of(rm.NoisyQuicksort()), np.array([0.0, 0.7, 3.0, 30.0])
+    each = (family.log_formula(completed(row, group), groups.untied(9), ts) for row in orders)
+    expected = [logsumexp(log_p, axis=0) for log_p in each]
+    assert_allclose(family.log_formula(orders, group, ts), expected, rtol=1e-11)
+
+
+def test_quicksort_is_exact_for_all_ways_to_rate_ten_items():
+    levels = np.repeat([1, 5, 8], [4, 3, 3])
+    ranks = {
+        tuple(levels[np.argsort([*top, *middle, *sorted({*range(10)} - {*top, *middle})])])
+        for top in combinations(range(10), 4)
+        for middle in combinations(sorted({*range(10)} - {*top}), 3)
+    }
+    chances = rm.NoisyQuicksort(range(10), 0.8).pmf(rm.Rankings.from_ranks(pd.DataFrame([*ranks])))
+    assert chances.attrs["exact"] and chances.sum() == pytest.approx(1, abs=1e-12)

@@ -52,20 +52,23 @@ def test_several_questions_with_skips():
         return rm.Independent({"one": rm.Mallows(x, 1.2), "two": rm.ISR(y, 0.9)})
 
     truth = rm.Mixture([cluster(A, [1, 2, 3]), cluster(B, [3, 1, 2])], proportions=[0.6, 0.4])
-    whole = truth.sample(300, rng=0)
-    data = rm.MultiRankings(
-        {
-            "one": whole["one"].truncate(2).select_rows(slice(250)),
-            "two": whole["two"].select_rows(slice(30, None)),
-        }
-    )
-    result = rm.fit(rm.Mixture(rm.Independent({"one": rm.Mallows(), "two": rm.ISR()}), 2), data)
+    model = rm.Mixture(rm.Independent({"one": rm.Mallows(), "two": rm.ISR()}), 2)
+
+    def with_skips(whole):
+        one, two = whole["one"].truncate(2), whole["two"]
+        return rm.MultiRankings(
+            {"one": one.select_rows(slice(250)), "two": two.select_rows(slice(30, None))}
+        )
+
+    samples = [with_skips(truth.sample(300, rng=seed)) for seed in range(3)]
+    fits = [rm.fit(model, sample) for sample in samples]
+    data, result = samples[0], fits[0]
     assert len(result.memberships) == 300 and result.llf >= truth.logpmf(data).sum()
     assert [part["two"].center for part in result.components] == [(1, 2, 3), (3, 1, 2)]
     assert truth.logpmf(data)[0] == pytest.approx(truth["one"].logpmf(data["one"])[0])
     assert list(result.completions()["one"].index) == list(range(250))
-    assert result.goodness_of_fit(9, statistic="pairwise").pvalue > 0.1
-    assert result.goodness_of_fit(9).pvalue > 0.1
+    for statistic in ("pairwise", "pearson"):  # one true model in ten has a p-value of 0.1
+        assert np.median([fit.goodness_of_fit(9, statistic=statistic).pvalue for fit in fits]) > 0.1
     assert set(result.residuals().index.get_level_values("question")) == {"one", "two"}
     with pytest.raises(TypeError, match="Independent"):
         rm.fit(rm.ISR(), data)

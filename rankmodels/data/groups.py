@@ -1,5 +1,6 @@
 """Patterns of ties: for each position, the first position of its group."""
 
+from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -33,6 +34,11 @@ def blocks(group: Group) -> Group:
     for position in range(1, len(group)):
         cut.append(cut[-1] if group[position] == group[position - 1] else position)
     return tuple(cut)
+
+
+def block_sizes(group: Group) -> list[int]:
+    """Of a pattern with no scattered group, from the first block to the last."""
+    return [*Counter(group).values()]
 
 
 def tail_only(group: Group) -> Group:

@@ -15,10 +15,6 @@ from rankmodels.data import groups
 from rankmodels.data.groups import Group
 
 
-def _sizes(group: Group) -> list[int]:
-    return [size for size in np.bincount(groups.as_array(group)).tolist() if size]
-
-
 def _count_states(sizes: list[int]) -> int:
     return math.prod(size * 2 ** (size - 1) + 1 for size in sizes)
 
@@ -26,7 +22,7 @@ def _count_states(sizes: list[int]) -> int:
 @lru_cache(limits.CACHED_PATTERNS)
 def n_states(group: Group) -> int:
     """The size of the recursion's table for a row of blocks."""
-    return _count_states(_sizes(group))
+    return _count_states(groups.block_sizes(group))
 
 
 class Layout(NamedTuple):
@@ -40,7 +36,7 @@ class Layout(NamedTuple):
 @lru_cache(limits.CACHED_PATTERNS)
 def best_layout(group: Group, n_jobs: int) -> Layout:
     """For so many pairs of a row and a p. The costs were fitted to times at 9 to 15 items."""
-    sizes, k, layouts = _sizes(group), len(group), []
+    sizes, k, layouts = groups.block_sizes(group), len(group), []
     for n_leading in range(len(sizes)):
         width, length = _count_states(sizes[:n_leading]), _count_states(sizes[n_leading:])
         if width > limits.LEADING_STATES:
@@ -60,6 +56,6 @@ def sum_over_arrivals(relative: Array, blocks: Array, right: Array, wrong: Array
     """`tied_sums` of rows in forward form."""
     group = tuple(blocks.tolist())
     layout = best_layout(group, min(len(relative) * len(right), 4 * LANES))
-    starts = np.cumsum([0, *_sizes(group)])
+    starts = np.cumsum([0, *groups.block_sizes(group)])
     with scratch(layout.n_doubles) as memory:
         return tied_sums(relative, blocks, starts, layout.n_leading, right, wrong, memory)
