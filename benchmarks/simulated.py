@@ -20,6 +20,7 @@ from rankmodels import limits
 from rankmodels._kernels.permutations import all_orders
 from rankmodels.core.distribution import tie_alone
 from rankmodels.data.rows import Rows
+from rankmodels.families import quicksort
 from rankmodels.orders import completions, family, guides
 
 LISTED_ITEMS, LONGER, JUDGES = 10, 8, 12
@@ -87,6 +88,7 @@ def first_choices(m: int) -> rm.Rankings:
 @contextmanager
 def patched(**changes: float) -> Iterator[None]:
     caches = (guides._ladder, guides.sample, completions._drawn, family._lone_table)
+    caches += (quicksort._ties_ns,)
     with ExitStack() as stack:
         for name, value in changes.items():
             stack.enter_context(patch.object(limits, name, value))
@@ -97,7 +99,7 @@ def patched(**changes: float) -> Iterator[None]:
 
 
 def unlisted() -> Any:
-    return patched(MAX_LISTED=1, LUCE_GROUPED_ITEMS=0, CAYLEY_STEPS=0)
+    return patched(MAX_LISTED=1, LUCE_GROUPED_ITEMS=0, CAYLEY_STEPS=0, QUICKSORT_TIE=0)
 
 
 def longer() -> Any:

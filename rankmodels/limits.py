@@ -237,14 +237,12 @@ SECANT_SPELL, SPELLS_AHEAD = 5, 30
 SMOOTH_SLACK, POLISHING_STEPS = 1e-7, 3
 # Few judges are annealed with their centres: steps for each pair of clusters, and the heats between
 # which good partitions were seen to form.
-PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 80_000, (1.1, 0.55)
+PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 50_000, (1.1, 0.55)
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3
 # Mixtures with many peaks get twice the starts and more patience, where a climb is this quick.
 CHEAP_CLIMB_NS, RUGGED_PATIENCE = 2e7, 4
-# Benter's bold moves open such gaps in log-worth.
-BENTER_GAPS = (10.0, 60.0)
 LUCE_NOISY_STARTS = 12
 LUCE_END_STARTS = 100
 # Starts climb roughly, and look far only within a reach of the best, for each judge.
@@ -333,7 +331,7 @@ DENSE_DESIGN_CELLS = 4_000_000
 WORTH_SPLITTING, WORTH_TABLE_NS = 11, 2e5
 DENSE_CAYLEY_ITEMS = 8
 LEADING_STATES, POOLED_PATTERN_ROWS = 256, 32
-RADIX_ROWS = 4000
+RADIX_ROWS, INDEXED_ITEMS = 4000, 12
 TABLED_SHAPES = 40_000
 SHORT_ROW_ITEMS, TABLED_PATTERNS, LOOKUP_NS = 7, 32, 4.0
 FEW_LUCE_COMPLETIONS, FEW_LUCE_FREE = 24, 7

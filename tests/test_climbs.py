@@ -8,6 +8,7 @@ from scipy.special import logsumexp
 import rankmodels as rm
 from benchmarks.cases import KINDS, judges
 from rankmodels._kernels import distance_climb, expansions
+from rankmodels._kernels.cayley_partition import anneal_partition
 from rankmodels._kernels.permutations import all_orders, invert
 from rankmodels.core.distribution import tie
 from rankmodels.core.likelihood import Aim
@@ -214,6 +215,22 @@ def test_annealing_a_partition_finds_few_judges_in_clusters():
     annealed = cayley_partition.annealed_partition(likelihood, start, data.counts, rng)
     before, after = (likelihood.objective(values, data.counts) for values in (start, annealed))
     assert before < truth.logpmf(data).sum() < after
+
+
+def test_a_frozen_partition_has_no_swap_that_gains():
+    orders, scores = shuffled(12, 9), cayley_partition._scores(12, 9)
+    ranks, labels = shuffled(2, 9).astype(np.uint8), np.arange(12) % 2
+    anneal_partition(orders.astype(np.uint8), scores, ranks, labels, np.array([1, 1e-9]), 20_000, 3)
+
+    def score(own, members):
+        terms = [naive.terms(row, np.argsort(own).tolist(), "cayley") for row in members.tolist()]
+        n_ends = len(members) - np.append(np.sum(terms, axis=0), 0)[:9]
+        return scores[len(members), np.arange(9), n_ends].sum()
+
+    for cluster, own in enumerate(ranks):
+        members = orders[labels == cluster]
+        best = max(score(swapped, members) for swapped in own[local.neighbours(9, True)])
+        assert best <= score(own, members) + 1e-6
 
 
 SWAPPED = pytest.mark.parametrize("name", ["kendall", "footrule", "spearman"])

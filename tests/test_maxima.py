@@ -173,3 +173,10 @@ def test_cayley_finds_a_centre_of_thousands_of_items():
     truth = rm.Mallows(np.random.default_rng(0).permutation(2500), 8.0, "cayley")
     result = rm.fit(rm.Mallows(distance="cayley"), truth.sample(30, 0))
     assert result.distribution.center == truth.center
+
+
+def test_three_benter_clusters_of_apa_leave_the_commonest_peak(shared):
+    data = rm.read_preflib(shared / "preflib" / "00028-00000001.soi", missing="below")
+    with pytest.warns(rm.FitWarning, match="no finite estimate"):
+        result = rm.fit(rm.Mixture(rm.Benter(), 3), data, rng=0)
+    assert result.llf > -68420.7  # most starts end at -68422.0

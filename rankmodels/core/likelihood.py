@@ -225,7 +225,7 @@ class Likelihood(ABC):
 
     @property
     def patience(self) -> int:
-        """How many times the usual number of bold moves a peak must withstand."""
+        """How many times the usual number of bold moves a peak must withstand, once starts agree."""
         return 1
 
     def dear_moves(self, values: Values, weights: Array) -> Iterator[Values]:

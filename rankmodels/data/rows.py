@@ -160,15 +160,9 @@ class Rows:
         if not self.is_complete:
             sizes = [self.size[:, None]] if (self.size != self.size[:1]).any() else []
             table = np.hstack([self.order, self.group[:, 1:], *sizes])
-        n_orders = math.factorial(min(self.n_items, 20))
-        if (
-            self.is_complete
-            and max(limits.RADIX_ROWS, n_orders / 128) < len(self)
-            and n_orders < 2**31
-        ):
-            first, inverse = number_dense_keys(lex_index(table), n_orders)
-        else:
-            first, inverse = distinct_rows(table, self.n_items)
+        first, inverse = (
+            _distinct_orders(table) if self.is_complete else distinct_rows(table, self.n_items)
+        )
         if self.is_complete and self.attributes is None and 2 * len(first) > len(self):
             # All rows have one pattern, and fresh memory costs more than the rest of this.
             order, n = self.order.take(first, axis=0), len(first)
@@ -296,17 +290,21 @@ def distinct_rows(table: Array, largest: int) -> tuple[Array, Array]:
     return first, inverse
 
 
+def _distinct_orders(orders: Array) -> tuple[Array, Array]:
+    """`distinct_rows`, with no sort if the rows are many beside all the orders."""
+    n, m = orders.shape
+    if m <= limits.INDEXED_ITEMS and n > max(limits.RADIX_ROWS, math.factorial(m) / 128):
+        return number_dense_keys(lex_index(orders), math.factorial(m))
+    return distinct_rows(orders, m)
+
+
 def distinct_by_lookup(columns: list[Array], spans: list[int]) -> tuple[Array, Array]:
-    """`distinct_rows` by a slot for each possible row. A column holds -1 to its span less 2."""
-    n = len(columns[0])
-    keys = np.zeros(n, np.int64)
+    """`distinct_rows` by a bit for each possible row. A column holds -1 to its span less 2."""
+    keys = np.zeros(len(columns[0]), np.int64)
     for column, span in zip(columns, spans, strict=True):
         keys *= span
         keys += column + ITEM(1)
-    first = np.full(math.prod(spans), n)
-    np.minimum.at(first, keys, np.arange(n))
-    is_seen = first < n
-    return first[is_seen], (np.cumsum(is_seen) - 1)[keys]
+    return number_dense_keys(keys, math.prod(spans))
 
 
 def equal_rows(table: Array, largest: int) -> list[Array]:

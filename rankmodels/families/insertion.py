@@ -288,15 +288,8 @@ class Insertion(SortFamily):
         return 5.0
 
     def draw_exactly(self, k: int, t: float, n: int, rng: np.random.Generator) -> Array:
-        drawn = draw_with(
-            insertion_laws.sample_insertion,
-            n,
-            rng,
-            4 * k + 0.3 * k * k,
-            k,
-            1 / (1 + np.exp(-t)),
-            self.linear,
-        )
+        p, cost_ns = 1 / (1 + np.exp(-t)), 4 * k + 0.3 * k * k
+        drawn = draw_with(insertion_laws.sample_insertion, n, rng, cost_ns, k, p, self.linear)
         return self._forward_in(drawn, groups.untied(k), k)[0]
 
     def surveys(self, rows: Rows) -> bool:

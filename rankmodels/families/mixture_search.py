@@ -53,8 +53,8 @@ class SearchedMixture(ClimbingMixture):
     def restart(self, weights: Array, number: int, rng: np.random.Generator) -> Values:
         weights = self.panel.judge_weights(weights)
         values = seeded_start(self, weights, rng)
-        # Annealing is dear: every other start has it, past the few that a resample makes.
-        if number >= limits.WARM_STARTS and number % 2 == 0 and can_anneal_partition(self, weights):
+        # Annealing is dear, so the few starts that a resample makes go without.
+        if number >= limits.WARM_STARTS and can_anneal_partition(self, weights):
             return annealed_partition(self, values, weights, rng)
         return values
 

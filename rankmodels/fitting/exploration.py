@@ -67,7 +67,8 @@ class Exploration:
                 return
             heights = np.array([start.run.objective for start in self.starts])
             is_best = ~(heights < heights.max() - SAME_MAXIMUM)
-            patience = limits.patience(n_first, int((~is_best).sum()), self.likelihood.patience)
+            factor = self.likelihood.patience if self.have_agreed else 1
+            patience = limits.patience(n_first, int((~is_best).sum()), factor)
             by_height = np.argsort(-heights, kind="stable").tolist()
             failures = np.array([start.failures for start in self.starts])
             leaders = [at for at in by_height if is_best[at] and failures[is_best].sum() < patience]

@@ -118,27 +118,6 @@ class _Likelihood(Stackable):
         damping = 0.9 ** np.arange(max(len(self.items) - 1, 1))
         return {"worth": self._undamped.start(weights)[0], "damping": damping}
 
-    def perturb(self, values: Values, weights: Array, rng: np.random.Generator) -> Values | None:
-        """High peaks often pair huge gaps in log-worth with tiny exponents. Go toward that, or back."""
-        logs, damping = np.log(values[0]), values[1].copy()
-        match rng.integers(5):
-            case 0:
-                logs[rng.integers(len(logs))] = logs.min() - rng.uniform(*limits.BENTER_GAPS)
-            case 1:
-                gap = rng.uniform(*limits.BENTER_GAPS)
-                logs[logs < rng.choice(logs)] -= gap
-                damping[1:] *= 3 / gap
-            case 2:
-                logs[rng.integers(len(logs))] = logs.max() + rng.normal()
-            case 3:
-                logs, damping = -np.log1p(logs.max() - logs), np.sqrt(damping)
-            case _:
-                damping[1:] = 1 / limits.BENTER_GAPS[1]
-        logs = np.maximum(logs - logs.max(), -0.9 * limits.WIDEST_LOG_RATIO)
-        moved = Worths().from_vector(logs[1:] - logs[0]), damping
-        fixed = self.parameters.fixed
-        return tuple(new if held is None else held for new, held in zip(moved, fixed, strict=True))
-
     def require_maximum(self, weights: Array) -> None:
         try:
             if self.model.worth is None:
