@@ -238,6 +238,10 @@ SMOOTH_SLACK, POLISHING_STEPS = 1e-7, 3
 # Few judges are annealed with their centres: steps for each pair of clusters, and the heats between
 # which good partitions were seen to form.
 PARTITIONED_JUDGES, PARTITION_STEPS, PARTITION_HEATS = 100, 50_000, (1.1, 0.55)
+# So are weak Ulam clusters, between these heats in units of 1 / θ. The largest cluster that was found
+# blurs several, so θ is some times its own, once that is within a range.
+ULAM_PARTITION_HEATS, ULAM_PARTITION_FACTORS = (2.0, 0.7), (1.2, 1.5, 1.9)
+ULAM_PARTITION_THETAS = (0.2, 0.8)
 # Starts: for a likelihood of unknown shape, for a resample, and for Luce's unknown positions.
 BLIND_STARTS, BLIND_NS = 8, 1e10
 WARM_STARTS = 3

@@ -12,7 +12,10 @@ from benchmarks.cases import judges
 from rankmodels._kernels.permutations import all_orders
 from rankmodels._kernels.sparse import combine_rows, weighted_gram
 from rankmodels.core.distribution import tie
+from rankmodels.core.likelihood import Aim
 from rankmodels.families.insertion import _top_table
+from rankmodels.families.ulam_partition import annealed_together
+from rankmodels.fitting.climb import short_run
 from tests import naive
 
 
@@ -180,3 +183,16 @@ def test_three_benter_clusters_of_apa_leave_the_commonest_peak(shared):
     with pytest.warns(rm.FitWarning, match="no finite estimate"):
         result = rm.fit(rm.Mixture(rm.Benter(), 3), data, rng=0)
     assert result.llf > -68420.7  # most starts end at -68422.0
+
+
+def test_weak_ulam_clusters_are_annealed_together():
+    rng = np.random.default_rng(105)
+    parts = [rm.Mallows(rng.permutation(30), 1.0, "ulam") for _ in range(2)]
+    truth = rm.Mixture(parts, proportions=[0.5, 0.5])
+    likelihood, weights = naive.likelihood(
+        rm.Mixture(rm.Mallows(distance="ulam"), 2), data := truth.sample(400, rng)
+    )
+    start = likelihood.assembled(np.ones(2), [(rng.permutation(30), 0.7) for _ in range(2)])
+    annealed = annealed_together(likelihood, start, likelihood.panel.judge_weights(weights))
+    runs = (short_run(likelihood, values, weights, Aim(0.01, 5e6)) for values in annealed)
+    assert any(run.objective > truth.logpmf(data).sum() for run in runs)

@@ -228,8 +228,12 @@ class Likelihood(ABC):
         """How many times the usual number of bold moves a peak must withstand, once starts agree."""
         return 1
 
+    def dear_starts(self, values: Values, weights: Array) -> Iterator[Values]:
+        """A few starts that are worth their cost only if the best peak so far calls for them."""
+        return iter(())
+
     def dear_moves(self, values: Values, weights: Array) -> Iterator[Values]:
-        """Changes that are worth their cost only at the best peak, the most promising first."""
+        """A few changes that are worth their cost only at the best peak, the most promising first."""
         return iter(())
 
     def recombiner(self, weights: Array) -> Recombiner | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -20,6 +21,7 @@ from rankmodels.families.mixture_climbs import ClimbingMixture
 from rankmodels.families.mixture_moves import Moves, annealed_clusters, seeded_start
 from rankmodels.families.recombination import ClusterArchive
 from rankmodels.families.shares import CommonShares
+from rankmodels.families.ulam_partition import annealed_together
 from rankmodels.search.centers import best_centers
 from rankmodels.search.optimum import Search
 from rankmodels.search.problem import CenterProblem
@@ -73,9 +75,14 @@ class SearchedMixture(ClimbingMixture):
         moves = Moves(self, values, self.panel.judge_weights(weights), rng)
         return moves.nudge() if len(self.parts) == 1 else moves.any()
 
+    def dear_starts(self, values: Values, weights: Array) -> Iterator[Values]:
+        if len(self.parts) > 1:
+            yield from annealed_together(self, values, self.panel.judge_weights(weights))
+
     def dear_moves(self, values: Values, weights: Array) -> Iterator[Values]:
         if len(self.parts) > 1:
-            yield from annealed_clusters(self, values, self.panel.judge_weights(weights))
+            weights = self.panel.judge_weights(weights)
+            yield from islice(annealed_clusters(self, values, weights), limits.DEAR_MOVES)
 
     def recombiner(self, weights: Array) -> Recombiner | None:
         if len(self.parts) == 1:

@@ -7,7 +7,7 @@ What they found is then recombined, which may reach higher but is evidence of no
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -85,11 +85,12 @@ class Exploration:
                 return
 
     def try_dear_moves(self) -> None:
-        """For as long as they gain."""
+        """The dear starts once, and the moves for as long as they gain."""
+        for values in self.likelihood.dear_starts(self.best.values, self.weights):
+            self.seen.append(self._climb(values, -np.inf))
         for _ in progress(range(2 * self.likelihood.n_plain_models), "Centres"):
             before = self.best
-            moves = self.likelihood.dear_moves(before.values, self.weights)
-            for values in islice(moves, limits.DEAR_MOVES):
+            for values in self.likelihood.dear_moves(before.values, self.weights):
                 self.seen.append(self._climb(values, -np.inf))
                 if self.best.objective > before.objective + SAME_MAXIMUM:
                     break
